@@ -1,0 +1,1 @@
+"""Helpers that forge adds to vLLM. Only rewritten code imports them."""

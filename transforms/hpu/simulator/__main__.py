@@ -1,0 +1,25 @@
+"""Run a command over the simulator: `python -m forge_transforms.hpu.simulator vllm serve MODEL`."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from ..verify.staging import child_variables
+
+USAGE = "usage: python -m forge_transforms.hpu.simulator COMMAND [ARGUMENT]..."
+
+
+def main(command: Sequence[str]) -> int:
+    if not command or command[0].startswith("-"):
+        print(USAGE, file=sys.stderr)
+        return 0 if list(command) in (["-h"], ["--help"]) else 2
+    variables = child_variables(os.environ, simulate=True)
+    try:
+        os.execvpe(command[0], list(command), variables)
+    except OSError as error:
+        print(f"error: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

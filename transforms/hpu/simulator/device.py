@@ -1,0 +1,103 @@
+"""Keep "hpu" tensors on the CPU, and tell the streams what each operation touches."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from . import streams
+
+_TAKES_DEVICE = (torch.device, torch.Tensor.to, torch._C._nn._parse_to)
+_TAKES_INDEX = (
+    torch.index_select,
+    torch.Tensor.index_select,
+    torch.Tensor.index_copy_,
+    torch.Tensor.index_reduce_,
+)
+_READS_NO_DATA = {
+    *("__get__", "__getitem__", "__len__", "data_ptr", "dim", "element_size", "is_contiguous"),
+    *("numel", "size", "stride", "untyped_storage", "view"),
+}
+
+
+class HpuOnCpu(TorchFunctionMode):
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        kwargs = dict(kwargs or {})
+        if "device" in kwargs:
+            kwargs["device"] = _on_cpu(kwargs["device"])
+        if kwargs.get("pin_memory"):
+            kwargs["pin_memory"] = False
+        if func in _TAKES_DEVICE:
+            args = tuple(_on_cpu(argument) for argument in args)
+        # Intel's plugin pads with the index -1, which Gaudi's operators take and the CPU's refuse.
+        elif func in _TAKES_INDEX and len(args) > 2:
+            tensor, dim, index, *rest = args
+            index = torch.where(index < 0, index + tensor.shape[dim], index)
+            args = (tensor, dim, index.long(), *rest)
+        elif func is torch.nn.functional.embedding:
+            args = (args[0].clamp(min=0), *args[1:])
+        elif func is torch.nn.functional.one_hot and "num_classes" in kwargs:
+            return (args[0].unsqueeze(-1) == torch.arange(kwargs["num_classes"])).long()
+
+        if not torch.compiler.is_compiling() and (streams.pending or streams.on_side_stream()):
+            return _call_in_order(func, args, kwargs)
+        return func(*args, **kwargs)
+
+
+def enter_in_every_thread() -> None:
+    """A torch function mode belongs to one thread, and vLLM starts many."""
+    start = threading.Thread.start
+
+    def start_in_mode(self: threading.Thread) -> None:
+        run = self.run
+
+        def run_in_mode() -> None:
+            del self.run  # or the thread would refer to itself
+            with HpuOnCpu():
+                run()
+
+        self.run = run_in_mode  # type: ignore[method-assign]
+        start(self)
+
+    threading.Thread.start = start_in_mode  # type: ignore[method-assign]
+    HpuOnCpu().__enter__()  # type: ignore[no-untyped-call]
+
+
+def _on_cpu(value: object) -> object:
+    if isinstance(value, str) and value.partition(":")[0] == "hpu":
+        return "cpu"
+    if isinstance(value, torch.device) and value.type == "hpu":
+        return "cpu"
+    return value
+
+
+def _call_in_order(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    name = getattr(func, "__name__", "an operation")
+    if name in _READS_NO_DATA:
+        return func(*args, **kwargs)
+    inputs = _storages([*args, *kwargs.values()])
+    streams.check_access(inputs, name)
+    result = func(*args, **kwargs)
+    if streams.on_side_stream():
+        in_place = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+        changed = _storages([args[0] if in_place else kwargs.get("out")])
+        streams.note_write(changed | (_storages([result]) - inputs))
+    return result
+
+
+def _storages(values: Iterable[object]) -> set[torch.UntypedStorage]:
+    found = set()
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.add(value.untyped_storage())
+        elif isinstance(value, list | tuple):
+            found |= _storages(value)
+    return found

@@ -1,0 +1,105 @@
+"""Stand in for `habana_frameworks` and `torch.hpu`. torch calls `install` as it is imported."""
+
+import contextlib
+import enum
+import functools
+import sys
+from importlib import metadata
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from typing import NoReturn
+
+import torch
+
+from . import device, kernels, streams
+
+MEMORY_BYTES = 1 << 30
+
+
+class DeviceType(enum.IntEnum):
+    synDeviceGaudi = 1
+    synDeviceGaudi2 = 2
+    synDeviceGaudi3 = 3
+
+
+@functools.cache
+def install() -> None:
+    _add_modules()
+    torch.hpu = sys.modules["habana_frameworks.torch.hpu"]  # type: ignore[attr-defined]
+    _remove_allocator()
+    sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
+    _let_torchvision_import()
+    device.enter_in_every_thread()
+
+
+def _nothing(*args: object, **kwargs: object) -> None:
+    pass
+
+
+_MODULES: dict[str, dict[str, object]] = {
+    "": {"__autoload": _nothing},  # what the real library's entry point names, if it is installed
+    ".torch": {"torch": torch},
+    ".torch.core": dict.fromkeys(
+        ["mark_step", "hpu_initialize", "hpu_inference_set_env"], _nothing
+    ),
+    ".torch.hpex": {},
+    ".torch.hpex.kernels": {
+        "FusedSDPA": kernels.FusedSDPA,
+        "RotaryPosEmbeddingMode": kernels.RotaryPosEmbeddingMode,
+        "apply_rotary_pos_emb": kernels.apply_rotary_pos_emb,
+    },
+    ".torch.hpex.normalization": {"FusedRMSNorm": kernels.FusedRMSNorm},
+    ".torch.hpu": {
+        "Event": streams.Event,
+        "Stream": streams.Stream,
+        "current_stream": streams.current_stream,
+        "default_stream": streams.default_stream,
+        "stream": streams.stream,
+        "synchronize": streams.synchronize,
+        "mem_get_info": lambda device=None: (MEMORY_BYTES, MEMORY_BYTES),
+        # Otherwise torch and transformers would ask for a device that its C++ side lacks.
+        "is_available": lambda: False,
+    },
+    ".torch.hpu.random": {"manual_seed_all": _nothing},
+    ".torch.internal": {},
+    ".torch.internal.bridge_config": {"env_setting": lambda name, value: contextlib.nullcontext()},
+    ".torch.utils": {},
+    ".torch.utils.experimental": {
+        "synDeviceType": DeviceType,
+        "_get_device_type": lambda: DeviceType.synDeviceGaudi2,
+    },
+    ".torch.utils.internal": {"is_lazy": lambda: False},
+}
+
+
+def _add_modules() -> None:
+    for suffix, contents in _MODULES.items():
+        name = f"habana_frameworks{suffix}"
+        module = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
+        vars(module).update(contents)
+        if suffix:
+            parent, _, leaf = name.rpartition(".")
+            setattr(sys.modules[parent], leaf, module)
+
+
+def _remove_allocator() -> None:
+    def refuse() -> NoReturn:
+        raise RuntimeError("Allocator for hpu is not a DeviceAllocator")
+
+    for name in ("empty_cache", "empty_host_cache"):
+        setattr(torch.accelerator, name, refuse)
+    vars(torch._C).pop("_host_emptyCache", None)
+
+
+def _let_torchvision_import() -> None:
+    """Intel's plugin imports torchvision, whose CUDA build cannot load beside a CPU torch."""
+    try:
+        files = metadata.files("torchvision") or []
+    except metadata.PackageNotFoundError:
+        return
+    if torch.version.cuda is None and any(file.name.startswith("libcudart") for file in files):
+        for name in ("nms", "qnms"):
+            torch.library.define(
+                f"torchvision::{name}",
+                "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+            )

@@ -1,0 +1,119 @@
+"""Streams and events that record their order, so that a dropped wait is an error.
+
+Work runs at once, but what a side stream writes stays pending. Another stream may touch it only
+after waiting for an event recorded later than the write, or after the host has synchronised.
+"""
+
+import contextlib
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+
+import torch
+
+# For each stream, how many of its writes have happened before some point.
+Clock = dict["Stream", int]
+
+pending: "weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[Stream, int]]"
+pending = weakref.WeakKeyDictionary()
+
+
+class MissingWaitError(RuntimeError):
+    """On a card, this would be a data race."""
+
+
+class Stream:
+    def __init__(self, device: object = None, priority: int = 0) -> None:
+        self.clock: Clock = {}
+
+    def record_event(self, event: "Event | None" = None) -> "Event":
+        event = event or Event()
+        event.record(self)
+        return event
+
+    def wait_event(self, event: "Event") -> None:
+        if not isinstance(event, Event):
+            raise TypeError(f"an HPU stream cannot wait for a {type(event).__name__}")
+        event.wait(self)
+
+    def wait_stream(self, stream: "Stream") -> None:
+        self.wait_event(stream.record_event())
+
+    def synchronize(self) -> None:
+        self.record_event().synchronize()
+
+    def query(self) -> bool:
+        return self.record_event().query()
+
+
+class Event:
+    def __init__(self, enable_timing: bool = False) -> None:
+        self.clock: Clock = {}
+
+    def record(self, stream: Stream | None = None) -> None:
+        self.clock = dict((stream or current_stream()).clock)
+
+    def wait(self, stream: Stream | None = None) -> None:
+        clock = (stream or current_stream()).clock
+        for writer, count in self.clock.items():
+            clock[writer] = max(count, clock.get(writer, 0))
+
+    def synchronize(self) -> None:
+        for storage, (writer, count) in list(pending.items()):
+            if count <= self.clock.get(writer, 0):
+                pending.pop(storage, None)
+
+    def query(self) -> bool:
+        self.synchronize()
+        return True
+
+
+_DEFAULT = Stream()
+
+
+class _Selected(threading.local):
+    stream = _DEFAULT
+
+
+_selected = _Selected()
+
+
+def default_stream(device: object = None) -> Stream:
+    return _DEFAULT
+
+
+def current_stream(device: object = None) -> Stream:
+    return _selected.stream
+
+
+@contextlib.contextmanager
+def stream(selected: Stream | None) -> Iterator[None]:
+    previous = _selected.stream
+    _selected.stream = selected or previous
+    try:
+        yield
+    finally:
+        _selected.stream = previous
+
+
+def synchronize(device: object = None) -> None:
+    pending.clear()
+
+
+def on_side_stream() -> bool:
+    return _selected.stream is not _DEFAULT
+
+
+def note_write(storages: Iterable[torch.UntypedStorage]) -> None:
+    writer = current_stream()
+    writer.clock[writer] = writer.clock.get(writer, 0) + 1
+    for storage in storages:
+        pending[storage] = writer, writer.clock[writer]
+
+
+def check_access(storages: Iterable[torch.UntypedStorage], operation: str) -> None:
+    for writer, count in filter(None, map(pending.get, storages)):
+        if count > current_stream().clock.get(writer, 0):
+            raise MissingWaitError(
+                f"{operation} uses a tensor that another stream wrote, and nothing waited for it"
+            )

@@ -1,0 +1,28 @@
+"""Probes: each fails on stock vLLM and passes on the forged one, on a card or simulated.
+
+A transform's probe is the module named like its id, with underscores. Those named `plugin_*` run
+only over Intel's plugin. Modules whose name starts with `_` are helpers.
+
+- Each top-level function named `probe` or `probe_*` is a step. It takes no arguments and has a
+  process to itself, with the HPU platform and vLLM's general plugins loaded, so it need not clean
+  up. A module-level `VARIABLES = {"NAME": "value"}`, a literal, is set before anything loads.
+- A step passes by returning, and fails by raising: use `expect`, since `-O` drops `assert`. It
+  raises `NotNeeded` on evidence that this release lacks the fault, `CannotRun` if it can't tell.
+- A probe imports only the standard library, torch, vllm, vllm_gaudi and, relatively, its helpers.
+  It never imports `vllm._forge`, or it would fail on stock for the wrong reason.
+- Tensors go on the device `"hpu"`. The simulator keeps those on the CPU, so never test `.device`.
+"""
+
+
+class NotNeeded(Exception):
+    """This release lacks the fault. The message gives the evidence."""
+
+
+class CannotRun(Exception):
+    """Something that the probe needs is missing. The message says what."""
+
+
+def expect(condition: object, otherwise: str) -> None:
+    """Fail the step, with a message that names the fault as a user meets it."""
+    if not condition:
+        raise AssertionError(otherwise)

@@ -1,0 +1,33 @@
+"""What several probes need."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+
+# Habana's library adds this module to torch, so type checkers don't know it.
+hpu: Any = getattr(torch, "hpu", None)
+
+
+def has_module(name: str) -> bool:
+    try:
+        return find_spec(name) is not None
+    except ModuleNotFoundError:  # a parent package is missing
+        return False
+
+
+@contextlib.contextmanager
+def worker_context(**settings: object) -> Iterator[Any]:
+    """Inside, vLLM's layers can be built as in a worker, on one device. Gives the `VllmConfig`."""
+    from vllm.config import VllmConfig, set_current_vllm_config
+    from vllm.distributed import ensure_model_parallel_initialized, init_distributed_environment
+
+    config = VllmConfig(**settings)
+    with tempfile.TemporaryDirectory() as folder, set_current_vllm_config(config):
+        init_distributed_environment(1, 0, f"file://{folder}/store", 0, "gloo")
+        ensure_model_parallel_initialized(1, 1)
+        with torch.device("hpu"):
+            yield config

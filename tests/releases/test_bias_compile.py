@@ -1,0 +1,95 @@
+"""The kernel compiles whole on the static-shape backend, and only new shapes compile again."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from forge_transforms.hpu.runtime.bias_plan import Plan, Tables, Usage
+from forge_transforms.hpu.runtime.row_processors import Row, build_processors
+from forge_transforms.hpu.simulator.compiler import static_backend
+from tests.support.bias_cases import INF, Params, same_bits
+
+ROWS, VOCAB_SIZE = 8, 300
+
+
+class CountingBackend:
+    def __init__(self):
+        self.graphs = 0
+
+    def __call__(self, graph, inputs):
+        self.graphs += 1
+        return static_backend(graph, inputs)
+
+
+@pytest.fixture
+def backend():
+    torch.compiler.reset()
+    return CountingBackend()
+
+
+def random_logits(random, dtype=torch.float32):
+    logits = torch.tensor(random.normal(size=(ROWS, VOCAB_SIZE))).to(dtype)
+    logits[random.integers(ROWS), 1:] = -INF
+    return logits
+
+
+def random_tables(random):
+    def counts(most):
+        return torch.tensor(random.integers(0, most + 1, ROWS), dtype=torch.int32)
+
+    def ids():
+        rows = [random.permutation(VOCAB_SIZE)[:128] for _ in range(ROWS)]
+        return torch.tensor(np.stack(rows), dtype=torch.int32)
+
+    bias = torch.tensor(random.normal(size=(ROWS, 128)), dtype=torch.float32)
+    return Tables(
+        counts(2), ids(), counts(64), ids(), bias, counts(9), counts(16), ids(), counts(1)
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("rows_known", [True, False])
+def test_planning_and_applying_are_one_graph_for_all_values(backend, rows_known, dtype):
+    def step(logits, tables, usage, slots, pos):
+        Plan(tables, usage, slots, VOCAB_SIZE, lookahead=1).apply(logits, pos)
+
+    compiled = torch.compile(step, backend=backend, fullgraph=True)
+    random = np.random.default_rng(0)
+    for _ in range(6):
+        rows = [torch.tensor(random.integers(0, ROWS, 4)) if rows_known else None for _ in "ab"]
+        slots, pos = torch.tensor(random.permutation(ROWS)), torch.tensor(random.permutation(ROWS))
+        arguments = random_tables(random), Usage(16, 64, 16, *rows), slots, pos
+        original = random_logits(random, dtype)
+        eager, result = original.clone(), original.clone()
+        step(eager, *arguments)
+        compiled(result, *arguments)
+        assert same_bits(result, eager)
+        assert not same_bits(result, original)
+    assert backend.graphs == 1
+
+
+def test_the_plugins_processors_are_one_graph_for_all_requests(backend):
+    def step(logits, processors):
+        for processor in (*processors.before_temperature, *processors.after_temperature):
+            logits = processor.apply(logits)
+        return logits
+
+    compiled = torch.compile(step, backend=backend, fullgraph=True)
+    random = np.random.default_rng(0)
+    for count in range(1, 7):
+        ids = random.permutation(VOCAB_SIZE)[:count].tolist()
+        stops = Params(min_tokens=1, all_stop_token_ids=ids)
+        rows = [
+            Row(Params(allowed_token_ids=ids), False),
+            Row(Params(logit_bias=dict.fromkeys(ids, count / 3)), False),
+            Row(Params(min_p=count / 10), False),
+            Row(stops, True),
+            Row(replace(stops, structured_outputs="a grammar"), True),
+            *[None] * 3,
+        ]
+        logits = random_logits(random)
+        processors = build_processors([rows[at] for at in random.permutation(ROWS)], logits)
+        assert same_bits(compiled(logits.clone(), processors), step(logits.clone(), processors))
+    assert backend.graphs == 1

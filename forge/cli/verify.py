@@ -1,0 +1,73 @@
+import os
+import shutil
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ..errors import ForgeError
+from ..report.text import count, note, plain, show, show_json, styled
+from ..verification import Check, Verification, VerifyRequest
+from . import options
+
+_COLOURS = {"passed": "green", "not-needed": "cyan", "warning": "yellow"}
+
+
+@click.command("verify")
+@click.option("--python", metavar="PY", help="An interpreter or a venv. Default: the active one.")
+@click.option("--simulate", is_flag=True, help="Use the simulator on the CPU, not a card.")
+@click.option("--model", metavar="M", help="Also generate with this model, by name or folder.")
+@options.common
+def command(
+    target: str | None, python: str | None, simulate: bool, model: str | None, as_json: bool
+) -> None:
+    """Run each transform's probe against what an interpreter has installed."""
+    from ..target import load_target
+
+    chosen = load_target(target)
+    if chosen.verify is None:
+        raise ForgeError(f"The target {chosen.name} has nothing to verify with.")
+    if model is not None and not model.strip():
+        raise ForgeError("--model is empty. Give a model's name or folder.")
+    request = VerifyRequest(_interpreter(python), simulate, model)
+    note(f"Verifying {request.python} ...")
+    verification = chosen.verify(request)
+    if as_json:
+        show_json({"ok": verification.ok, "simulated": simulate, **asdict(verification)})
+    else:
+        show(_report(verification, simulate))
+    sys.exit(0 if verification.ok else 1)
+
+
+def _interpreter(given: str | None) -> Path:
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or sys.executable
+    name = active if given is None else given
+    found = shutil.which(os.path.join(name, "bin", "python") if os.path.isdir(name) else name)
+    if not found:
+        raise ForgeError(f"There is no Python at {name!r}. Name an interpreter with --python.")
+    return Path(found).absolute()  # not resolved: a venv's Python is a link that leaves the venv
+
+
+def _report(verification: Verification, simulated: bool) -> list[str]:
+    checks = verification.checks
+    width = max(map(len, [*verification.facts, *(check.name for check in checks)]), default=0)
+    lines = []
+    for name, value in verification.facts.items():
+        for index, line in enumerate(value.split("\n")):
+            lines.append(plain(f"{'' if index else name:{width}}  {line}"))
+    lines += ["", *(_row(check, width) for check in checks), ""]
+
+    where = " (simulated)" if simulated else ""
+    if bad := sum(not check.ok for check in checks):
+        more = " --json has the tracebacks." if any(check.trace for check in checks) else ""
+        verdict = styled(f"Not verified{where}:", "red", bold=True)
+        return [*lines, f"{verdict} {bad} of {count(len(checks), 'check')} did not pass.{more}"]
+    verdict = styled(f"Verified{where}:", "green", bold=True)
+    return [*lines, f"{verdict} {count(len(checks), 'check')}."]
+
+
+def _row(check: Check, width: int) -> str:
+    result = styled(f"{check.result:10}", _COLOURS.get(check.result, "red"))
+    detail = plain(" ".join(check.detail.split()))
+    return f"{plain(check.name):{width}}  {result}  {detail}".rstrip()

@@ -1,0 +1,1 @@
+"""From a plan to wheels: metadata, manifest, archive and install commands."""

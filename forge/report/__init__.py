@@ -1,0 +1,1 @@
+"""A plan as terminal text, a patch, JSON or a page."""

@@ -1,0 +1,1 @@
+"""Find sites with `ast`, rewrite them with LibCST, splice, and check."""

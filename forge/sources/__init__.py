@@ -1,0 +1,68 @@
+"""Turn whatever the user names into one read-only Tree."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from ..errors import ForgeError
+from ..target import Distribution
+from ..tree import Tree
+from .checks import check_release
+from .environment import Environment
+from .installed import read_installed
+from .wheel import read_wheel
+
+_GZIP = b"\x1f\x8b"
+
+
+def read_source(source: str, distribution: Distribution, note: Callable[[str], None]) -> Tree:
+    """A path, a version or `latest`."""
+    if Path(source).exists():
+        return read_path(Path(source), distribution)
+    from . import cache
+
+    try:
+        version = cache.latest(distribution.name, note) if source == "latest" else Version(source)
+    except InvalidVersion:
+        raise ForgeError(f"{source} is no file, no folder and no version.") from None
+    check_release(version, distribution)
+    return read_wheel(cache.cached_wheel(distribution.name, version, note), distribution)
+
+
+def read_path(path: Path, distribution: Distribution) -> Tree:
+    if path.is_dir():
+        return _read_folder(path.resolve(), distribution)
+    if not path.is_file():
+        raise ForgeError(f"{path} is no file and no folder.")
+    with path.open("rb") as file:
+        if file.read(2) != _GZIP:
+            return read_wheel(path, distribution)
+    from .sdist import read_sdist
+
+    return read_sdist(path, distribution)
+
+
+def environment_of(source: str | None, distribution: Distribution) -> Environment:
+    """Where the wheel will be installed: the source's environment, else the active one."""
+    if source and Path(source).is_dir():
+        environment = Environment.at(_above_package(Path(source).resolve(), distribution))
+        if environment.dist_info(distribution.name):
+            return environment
+    return Environment.active()
+
+
+def _read_folder(folder: Path, distribution: Distribution) -> Tree:
+    root = _above_package(folder, distribution)
+    if dist_info := Environment.at(root).dist_info(distribution.name):
+        return read_installed(dist_info, distribution)
+    if not (root / distribution.package / "__init__.py").is_file():
+        raise ForgeError(f"{folder} is no environment or checkout that holds {distribution.name}.")
+    from .checkout import read_checkout
+
+    return read_checkout(root, distribution)
+
+
+def _above_package(folder: Path, distribution: Distribution) -> Path:
+    is_package = folder.name == distribution.package and (folder / "__init__.py").is_file()
+    return folder.parent if is_package else folder

@@ -1,0 +1,36 @@
+"""The public API, which `forge` loads on first use."""
+
+from .errors import ForgeError
+from .packaging.install import InstallRules
+from .packaging.metadata import RequirementChange, extra_of
+from .rewrite import syntax
+from .rewrite.context import Context
+from .rewrite.editor import Editor
+from .rewrite.outcome import Drift, Finding, Status
+from .rewrite.transform import Example, Transform, discover
+from .rewrite.workspace import Workspace
+from .target import Companion, Distribution, Target
+from .verification import Check, Verification, VerifyRequest
+
+__all__ = [
+    "Check",
+    "Companion",
+    "Context",
+    "Distribution",
+    "Drift",
+    "Editor",
+    "Example",
+    "Finding",
+    "ForgeError",
+    "InstallRules",
+    "RequirementChange",
+    "Status",
+    "Target",
+    "Transform",
+    "Verification",
+    "VerifyRequest",
+    "Workspace",
+    "discover",
+    "extra_of",
+    "syntax",
+]

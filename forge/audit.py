@@ -1,0 +1,22 @@
+"""What remains after the rewrite. Lines refer to the files as the wheel holds them."""
+
+from .plan import Part
+from .rewrite.context import Main
+from .rewrite.engine import run
+from .rewrite.outcome import Finding
+from .rewrite.workspace import Workspace
+
+
+def audit(part: Part) -> dict[str, list[Finding]]:
+    target = part.target
+    forged = Workspace({**part.tree.sources, **part.changes}, target.runtime_package)
+    left = {
+        f"left by {outcome.id}": run(target.transform(outcome.id), forged, Main()).left
+        for outcome in part.outcomes
+        if outcome.left
+    }
+    explained = {(site.file, site.line) for sites in left.values() for site in sites}
+    return {
+        kind: sorted({site for site in sites if (site.file, site.line) not in explained})
+        for kind, sites in (target.audit(forged) if target.audit else {}).items()
+    } | left

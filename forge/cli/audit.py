@@ -1,0 +1,32 @@
+from dataclasses import asdict
+
+import click
+
+from ..report.text import count, show, show_json, styled, table, warn
+from . import options
+
+
+@click.command("audit")
+@options.source
+@options.common
+def command(target: str | None, source: str | None, as_json: bool) -> None:
+    """Report what the target still cannot run after the rewrite."""
+    from ..audit import audit
+    from ..report import summary
+    from ..target import load_target
+    from .planning import Choice, plan_for
+
+    plan = plan_for(load_target(target), source, Choice(no_plugin=True))
+    if not plan.is_sound:
+        show(summary.problems(plan), err=True)
+        warn("The sites of drifted transforms are audited as they are.")
+    kinds = audit(plan.main)
+    if as_json:
+        findings = {kind: [asdict(finding) for finding in found] for kind, found in kinds.items()}
+        show_json(
+            {"name": plan.main.tree.name, "version": str(plan.main.version), "kinds": findings}
+        )
+        return
+    for kind, found in kinds.items():
+        show([styled(f"{kind}: {count(len(found), 'site')}", bold=True)])
+        show([*table([(f"{site.file}:{site.line}  {site.reason}",) for site in found]), ""])

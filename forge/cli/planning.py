@@ -1,0 +1,87 @@
+"""From command-line options to a plan."""
+
+import gc
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import ForgeError
+from ..packaging.metadata import checked_label
+from ..plan import Plan, in_plugin, make_plan
+from ..report import summary
+from ..report.data import plan_as_dict
+from ..report.text import note, show, show_json, warn
+from ..selection import select
+from ..sources import read_path, read_source
+from ..sources.environment import Environment
+from ..sources.installed import read_installed
+from ..target import Target
+from ..tree import Tree
+
+
+@dataclass(frozen=True)
+class Choice:
+    plugin: str | None = None
+    no_plugin: bool = False
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    local_version: str | None = None
+
+
+def plan_for(target: Target, source: str | None, choice: Choice) -> Plan:
+    if "" in (source, choice.plugin):
+        raise ForgeError("--source and --plugin cannot be empty. Is a shell variable unset?")
+    label = checked_label(target.label if choice.local_version is None else choice.local_version)
+    target.check_label(label)
+    plugin = _read_plugin(target, source, choice)
+    selected = select(target, with_companion=bool(plugin), only=choice.only, skip=choice.skip)
+    tree = _read_main(target, source)
+    for warning in tree.warnings + (plugin.warnings if plugin else []):
+        warn(warning)
+    if tree.version.is_devrelease:
+        note(f"{tree.name} {tree.version} is a development version; forge is tested on releases.")
+    # Syntax trees are millions of objects without cycles; scanning them only costs time.
+    gc.disable()
+    try:
+        return make_plan(target, tree, plugin, selected, label)
+    finally:
+        gc.enable()
+
+
+def require_sound(plan: Plan, as_json: bool) -> None:
+    show(summary.problems(plan), err=True)
+    if not plan.is_sound:
+        if as_json:
+            show_json(plan_as_dict(plan))
+        note("Nothing was written.")
+        raise SystemExit(1)
+
+
+def _read_main(target: Target, source: str | None) -> Tree:
+    distribution = target.distribution
+    if source is None:
+        if dist_info := Environment.active().dist_info(distribution.name):
+            note(f"Using the {distribution.name} installed in {dist_info.parent}.")
+            return read_installed(dist_info, distribution)
+        source = target.default_release
+        note(f"No {distribution.name} is installed; using {source}, the newest validated release.")
+    return read_source(source, distribution, note)
+
+
+def _read_plugin(target: Target, source: str | None, choice: Choice) -> Tree | None:
+    companion = target.companion
+    if choice.plugin and choice.no_plugin:
+        raise ForgeError("Give --plugin or --no-plugin, not both.")
+    if companion is None:
+        if choice.plugin:
+            raise ForgeError(f"The target {target.name} has no plugin. Leave out --plugin.")
+        return None
+    try:
+        if choice.plugin:
+            return read_path(Path(choice.plugin), companion)
+        looks_around = source is None and not choice.no_plugin
+        if looks_around and (dist_info := Environment.active().dist_info(companion.name)):
+            note(f"Using the {companion.name} installed in {dist_info.parent}.")
+            return read_installed(dist_info, companion)
+    except ForgeError as error:
+        raise in_plugin(error) from error
+    return None

@@ -1,0 +1,76 @@
+"""Install commands that cannot replace the packages that the hardware's vendor supplies."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from ..sources.environment import Environment
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstallRules:
+    protected: tuple[str, ...]
+    """Pinned to the environment's versions. The first is expected to be there."""
+    if_absent: str
+    """The warning for when it is not."""
+    known_needs: Callable[[Requirement], Sequence[Requirement]] = lambda requirement: ()
+    """What a requirement needs in turn, where that may reject a protected version."""
+
+
+@dataclass
+class Installation:
+    commands: list[str]
+    files: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def installation(
+    rules: InstallRules | None,
+    environment: Environment,
+    folder: Path,
+    wheels: Sequence[str],
+    requirements: Sequence[Requirement],
+) -> Installation:
+    def path(name: str) -> str:
+        return f"./{folder / name}" if str(folder).startswith("-") else str(folder / name)
+
+    def pip(*words: str) -> str:
+        return shlex.join(["pip", "install", *words])
+
+    paths = [path(wheel) for wheel in wheels]
+    # pip skips a rebuilt wheel of the same version, so the second step is always needed.
+    reinstall = pip("--force-reinstall", "--no-deps", *paths)
+    if rules is None:
+        return Installation([pip(*paths), reinstall])
+
+    pins = {name: version for name in rules.protected if (version := environment.version(name))}
+    constrained = ("-c", path("constraints.txt"))
+    result = Installation([pip(*constrained, *paths), reinstall])
+    result.files["constraints.txt"] = "".join(f"{name}=={pin}\n" for name, pin in pins.items())
+    if rules.protected[0] not in pins:
+        result.warnings.append(rules.if_absent)
+
+    refusing = [r for r in requirements if _rejected(rules.known_needs(r), pins)]
+    if refusing:
+        needs = [need for r in refusing for need in rules.known_needs(r) if need.name not in pins]
+        others = [requirement for requirement in requirements if requirement not in refusing]
+        result.files["requirements.txt"] = "".join(f"{line}\n" for line in [*others, *needs])
+        result.commands[:1] = [
+            pip(*constrained, "-r", path("requirements.txt")),
+            pip("--no-deps", *map(str, refusing)),
+        ]
+        result.warnings += [
+            f"{requirement} asks for {need}, which rejects the installed {pins[need.name]}; "
+            "the commands install it without that check."
+            for requirement in refusing
+            for need in _rejected(rules.known_needs(requirement), pins)
+        ]
+    return result
+
+
+def _rejected(needs: Sequence[Requirement], pins: Mapping[str, str]) -> list[Requirement]:
+    pinned = (need for need in needs if need.name in pins)
+    return [n for n in pinned if not n.specifier.contains(pins[n.name], prereleases=True)]

@@ -1,0 +1,192 @@
+"""Everything that a build would write, held in memory. `build`, `diff` and `check` share it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from . import __version__
+from .errors import ForgeError
+from .packaging import manifest, metadata
+from .packaging.manifest import Manifest
+from .packaging.metadata import RequirementChange
+from .pairing import Mismatch, mismatches
+from .rewrite.context import Main
+from .rewrite.engine import rewrite
+from .rewrite.outcome import Outcome, Status
+from .rewrite.runtime import runtime_files
+from .rewrite.workspace import Workspace
+from .target import Distribution, Target
+from .tree import File, Tree, digest
+
+
+@dataclass
+class Part:
+    """One wheel to be."""
+
+    target: Target
+    distribution: Distribution
+    tree: Tree
+    version: Version
+    outcomes: list[Outcome]
+    changes: dict[str, bytes]
+    """The new contents of changed and added files."""
+    requirement_changes: list[RequirementChange]
+    earlier: Manifest | None
+    """The input's own manifest, where it is forged already."""
+    companion_of: str | None = None
+
+    @cached_property
+    def files(self) -> dict[str, File]:
+        runnable = {path for path, file in self.tree.files.items() if file.executable}
+        changed = {path: File.of(data, path in runnable) for path, data in self.changes.items()}
+        return {**self.tree.files, **changed}
+
+    @property
+    def added(self) -> list[str]:
+        return sorted(self.changes.keys() - self.tree.files.keys())
+
+    @property
+    def metadata(self) -> bytes:
+        stock = self.tree.dist_info["METADATA"].read()
+        return metadata.rewritten(stock, self.version, self.requirement_changes)
+
+    @property
+    def recorded(self) -> list[Outcome]:
+        """The outcomes as seen from the stock source: a forged input keeps its own."""
+        return self.earlier.transforms if self.earlier else self.outcomes
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        source = {"name": self.tree.name, "version": str(self.tree.version)}
+        base = self.earlier or Manifest(
+            forge=__version__,
+            target=self.target.name,
+            source=source | {"digest": digest(self.tree.files)},
+            version="",
+            build="",
+            transforms=self.outcomes,
+        )
+        return replace(
+            base,
+            version=str(self.version),
+            build=digest(self.files),
+            companion_of=self.companion_of,
+            added=sorted({*base.added, *self.added}),
+            dropped=sorted({*base.dropped, *self.tree.dropped}),
+            requirements=base.requirements + self.requirement_changes,
+        )
+
+
+@dataclass
+class Plan:
+    target: Target
+    main: Part
+    companion: Part | None = None
+    mismatches: list[Mismatch] = field(default_factory=list)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.main, self.companion] if self.companion else [self.main]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for part in self.parts for outcome in part.outcomes]
+
+    @property
+    def is_sound(self) -> bool:
+        drifted = any(outcome.status is Status.DRIFTED for outcome in self.outcomes)
+        return not drifted and not any(mismatch.is_fatal for mismatch in self.mismatches)
+
+
+def make_plan(
+    target: Target, tree: Tree, plugin: Tree | None, selected: Collection[str], label: str
+) -> Plan:
+    plan = Plan(target, _part(target, target.distribution, tree, selected, label, Main()))
+    main = plan.main
+    if plugin and target.companion:
+        statuses = {outcome.id: outcome.status for outcome in main.outcomes}
+        known = Main(statuses, Workspace(tree.sources, target.runtime_package))
+        try:
+            plan.companion = _part(target, target.companion, plugin, selected, label, known)
+            plan.mismatches = mismatches(plugin, target.companion, tree, target.distribution)
+        except ForgeError as error:
+            raise in_plugin(error) from error
+
+    outcomes = [outcome for part in plan.parts for outcome in part.outcomes + part.recorded]
+    runtime = runtime_files(target, {module for outcome in outcomes for module in outcome.runtime})
+    main.changes |= {path: data for path, data in runtime.items() if tree.sources.get(path) != data}
+    if plan.companion:
+        _tie(plan.companion, main)
+    return plan
+
+
+def in_plugin(error: ForgeError) -> ForgeError:
+    return ForgeError(f"{error} To go on without the plugin, pass --no-plugin.")
+
+
+def _part(
+    target: Target,
+    distribution: Distribution,
+    tree: Tree,
+    selected: Collection[str],
+    label: str,
+    main: Main,
+) -> Part:
+    chosen = [transform for transform in distribution.transforms if transform.id in selected]
+    earlier = _earlier_manifest(target, tree, {transform.id for transform in chosen})
+    applied = [o.id for o in earlier.transforms if o.status is Status.APPLIED] if earlier else []
+    workspace = Workspace(tree.sources, target.runtime_package)
+    outcomes, changes = rewrite(workspace, chosen, main, applied)
+    requirements = metadata.requirements(tree.dist_info["METADATA"].read())
+    return Part(
+        target,
+        distribution,
+        tree,
+        metadata.labelled(tree.version, label),
+        [outcomes.get(t.id, Outcome(t.id, Status.SKIPPED)) for t in distribution.transforms],
+        changes,
+        distribution.requirement_rules(requirements, workspace),
+        earlier,
+    )
+
+
+def _earlier_manifest(target: Target, tree: Tree, selected: set[str]) -> Manifest | None:
+    if manifest.NAME not in tree.dist_info:
+        return None
+    earlier = Manifest.parse(tree.dist_info[manifest.NAME].read(), tree.origin)
+    ran = {outcome.id for outcome in earlier.transforms if outcome.status is not Status.SKIPPED}
+    if (earlier.forge, earlier.target) != (__version__, target.name):
+        how = f"by forge {earlier.forge} for {earlier.target}"
+    elif ran != selected:
+        how = f"with another choice of {', '.join(sorted(ran ^ selected))}"
+    else:
+        return earlier
+    raise _needs_stock(target, tree, earlier, how)
+
+
+def _needs_stock(target: Target, tree: Tree, earlier: Manifest, how: str) -> ForgeError:
+    stock = earlier.source["version"]
+    is_main = tree.name == target.distribution.name
+    flag = f"--source {stock.partition('+')[0]}" if is_main else "--plugin <its wheel or checkout>"
+    return ForgeError(
+        f"{tree.origin} was already forged {how}. Pass the stock {tree.name} {stock}: {flag}."
+    )
+
+
+def _tie(companion: Part, main: Part) -> None:
+    """Make the companion require exactly the forged main distribution."""
+    companion.companion_of = main.manifest.build
+    earlier = companion.earlier
+    if earlier and earlier.companion_of != companion.companion_of:
+        how = f"beside another build of {main.tree.name}"
+        raise in_plugin(_needs_stock(main.target, companion.tree, earlier, how))
+    pin = f"{main.tree.name}=={main.version}"
+    existing = metadata.requirements(companion.tree.dist_info["METADATA"].read())
+    name = canonicalize_name(main.tree.name)
+    old = next((str(r) for r in existing if canonicalize_name(r.name) == name), None)
+    if old != pin:
+        reason = "its rewrites call code that only the forged wheel has"
+        companion.requirement_changes.append(RequirementChange(old, pin, reason))

@@ -1,0 +1,40 @@
+"""The Python files of a tree, each parsed at most once and only when asked for."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import translate
+
+from .editor import Editor
+
+
+class Workspace:
+    def __init__(self, sources: Mapping[str, bytes], runtime_package: str) -> None:
+        self.sources = sources
+        self.runtime_package = runtime_package
+        self._parsed: dict[str, Editor] = {}
+
+    def paths(self, *patterns: str) -> list[str]:
+        """The files that match an `fnmatch` pattern, less forge's own additions."""
+        own = self.runtime_package.replace(".", "/") + "/"
+        wanted = re.compile("|".join(map(translate, patterns)))
+        return [path for path in self.sources if wanted.match(path) and not path.startswith(own)]
+
+    def mentioning(self, paths: Sequence[str], triggers: Sequence[str]) -> Iterator[str]:
+        needles = [trigger.encode() for trigger in triggers]
+        for path in paths:
+            if any(map(self.sources[path].__contains__, needles)):
+                yield path
+
+    def parse(self, path: str) -> Editor:
+        if path not in self._parsed:
+            self._parsed[path] = Editor(path, self.sources[path], self.runtime_package)
+        return self._parsed[path]
+
+    def forget(self, path: str) -> None:
+        """Free a file's syntax tree, when going through many."""
+        self._parsed.pop(path, None)
+
+    def updated(self, changes: Mapping[str, bytes]) -> "Workspace":
+        result = Workspace({**self.sources, **changes}, self.runtime_package)
+        result._parsed = {p: file for p, file in self._parsed.items() if p not in changes}
+        return result

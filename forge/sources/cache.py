@@ -1,0 +1,58 @@
+"""Downloaded wheels. Each lies in a folder named after its hash, which shows any damage."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+from packaging.version import Version
+
+from ..errors import ForgeError
+from ..locking import locked
+from . import pip
+
+
+def cached_wheel(name: str, version: Version, note: Callable[[str], None]) -> Path:
+    folder = _root(name) / str(version)
+    if wheel := _intact(folder):
+        return wheel
+    _root(name).mkdir(parents=True, exist_ok=True)
+    with locked(_root(name)):
+        if wheel := _intact(folder):  # another build fetched it meanwhile
+            return wheel
+        if any(folder.glob("*/*.whl")):
+            note(f"The cached {name} {version} is damaged; fetching it again.")
+        with tempfile.TemporaryDirectory(dir=_root(name), prefix=".part-") as scratch:
+            download = pip.download(name, version, Path(scratch))
+            wheel = folder / _hash(download) / download.name
+            wheel.parent.mkdir(parents=True, exist_ok=True)
+            return download.replace(wheel)
+
+
+def latest(name: str, note: Callable[[str], None]) -> Version:
+    try:
+        return pip.releases(name)[-1]
+    except ForgeError:
+        cached = [Version(wheel.parts[-3]) for wheel in _root(name).glob("*/*/*.whl")]
+        if not cached:
+            raise
+        note(f"No index can be reached; using the newest cached {name}, {max(cached)}.")
+        return max(cached)
+
+
+def _root(name: str) -> Path:
+    return Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("forge")) / name
+
+
+def _intact(folder: Path) -> Path | None:
+    return next((w for w in sorted(folder.glob("*/*.whl")) if _hash(w) == w.parent.name), None)
+
+
+def _hash(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,96 @@
+"""What every kind of source must satisfy."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from email.parser import BytesHeaderParser
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from ..errors import ForgeError
+from ..target import Distribution
+from ..tree import File
+
+MAX_MEMBERS = 200_000
+MAX_BYTES = 3 * 2**30
+
+
+def check_limits(origin: Path, members: int, size: int) -> None:
+    if members > MAX_MEMBERS:
+        raise ForgeError(f"{origin} has more than the limit of {MAX_MEMBERS:,} members.")
+    if size > MAX_BYTES:
+        raise ForgeError(f"{origin} inflates to more than the limit of {MAX_BYTES >> 30} GiB.")
+
+
+def check_names(origin: Path, names: Sequence[str]) -> None:
+    """Each name is a plain relative path that stands once, and never also as a folder."""
+    for name in names:
+        if {"", ".", ".."} & set(name.split("/")) or "\\" in name or name[1:2] == ":":
+            raise ForgeError(f"{origin} has a member whose name leaves the tree: {name!r}.")
+        if not name.isprintable():
+            raise ForgeError(f"{origin} has a member with an unprintable name: {name!r}.")
+    folders = {
+        name[:at] for name in {n.rpartition("/")[0] + "/" for n in names} for at in _cuts(name)
+    }
+    twice = [name for name, count in Counter(names).items() if count > 1 or name in folders]
+    if twice:
+        raise ForgeError(f"{origin} has duplicate members: {some(twice)}. Get a fresh copy.")
+
+
+def check_release(version: Version, distribution: Distribution) -> None:
+    if version.release < Version(distribution.oldest).release:
+        raise ForgeError(
+            f"{distribution.name} {version} is older than {distribution.oldest}, the oldest "
+            "release that forge supports. Use a newer one."
+        )
+
+
+def checked_version(
+    origin: Path, dist_info: Mapping[str, File], distribution: Distribution
+) -> Version:
+    """The version in the metadata, once that is seen to be of the right project and age."""
+    if "METADATA" not in dist_info:
+        raise ForgeError(f"{origin} has no METADATA file. Get a fresh copy.")
+    headers = BytesHeaderParser().parsebytes(dist_info["METADATA"].read())
+    check_project(origin, str(headers["Name"]), distribution)
+    version = parse_version(str(headers["Version"]), origin)
+    check_release(version, distribution)
+    return version
+
+
+def check_project(origin: Path, name: str, distribution: Distribution) -> None:
+    if canonicalize_name(name) != canonicalize_name(distribution.name):
+        raise ForgeError(f"{origin} holds the project {name}, not {distribution.name}.")
+
+
+def check_package(origin: Path, files: Mapping[str, File], distribution: Distribution) -> None:
+    if f"{distribution.package}/__init__.py" not in files:
+        raise ForgeError(f"{origin} has no {distribution.package}/__init__.py.")
+
+
+def parse_version(text: str, origin: object) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        raise ForgeError(f"{origin} gives {text!r}, which is not a valid version.") from None
+
+
+def parse_record(origin: Path, data: bytes) -> dict[str, str]:
+    """Each path in a RECORD file, with its hash."""
+    try:
+        rows = filter(None, csv.reader(data.decode().splitlines()))
+        return {path: recorded for path, recorded, _size in rows}
+    except (ValueError, csv.Error) as error:
+        raise ForgeError(f"{origin} has a malformed RECORD: {error}.") from error
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = sorted(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def _cuts(path: str) -> list[int]:
+    return [at for at, character in enumerate(path) if character == "/"]

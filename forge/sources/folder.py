@@ -1,0 +1,110 @@
+"""Read listed files from a folder, and list the files of one that has no RECORD."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..errors import ForgeError
+from ..target import Distribution
+from ..tree import File, Tree
+from . import checks
+
+_BYTECODE = re.compile(r"(^|/)__pycache__/|\.py[co]$")
+_LITTER = re.compile(r"(^|/)(\.(?!gitkeep$)|#|nohup\.out$)|(~|\.(orig|rej|bak|sw[op]|tmp|log))$")
+
+
+def is_bytecode(name: str) -> bool:
+    return bool(_BYTECODE.search(name))
+
+
+def read_folder(
+    root: Path,
+    listing: Mapping[str, str],
+    dist_info: Mapping[str, File],
+    distribution: Distribution,
+    generated: Mapping[str, bytes] = {},
+) -> Tree:
+    """`listing` gives each file under `root` with its recorded hash, where there is one."""
+    origin = root / distribution.package
+    version = checks.checked_version(origin, dist_info, distribution)
+    checks.check_names(origin, list(listing))
+    present = {name for name in listing if (root / name).is_file()}
+    dropped = {name: (root / name).stat().st_size for name in filter(distribution.drops, present)}
+    kept = sorted(name for name in listing if not distribution.drops(name))
+    if missing := set(kept) - present:
+        raise ForgeError(f"{root} lacks {checks.some(missing)}. Reinstall {distribution.name}.")
+    checks.check_limits(origin, len(listing), sum((root / name).stat().st_size for name in kept))
+
+    files = {name: read_file(root / name) for name in kept}
+    unproven = [name for name in kept if not files[name].matches(listing[name])]
+    # uv can install files as links into its cache; there the hash vouches for them.
+    check_links(root, unproven)
+    files |= {name: File.of(data) for name, data in generated.items()}
+    checks.check_package(origin, files, distribution)
+
+    warnings = [
+        f"{name} differs from its RECORD hash; it is built as it is."
+        for name in unproven
+        if listing[name]
+    ]
+    on_disk = walk(root, [distribution.package])
+    if strays := [name for name in on_disk if name.endswith(".py") and name not in listing]:
+        warnings.append(f"Left out, as neither RECORD nor git lists them: {checks.some(strays)}.")
+    return Tree(
+        name=distribution.name,
+        version=version,
+        files=files,
+        dist_info=dist_info,
+        sources={name: file.read() for name, file in files.items() if name.endswith(".py")},
+        dropped=dropped,
+        origin=origin,
+        warnings=warnings,
+    )
+
+
+def read_file(path: Path) -> File:
+    return File.of(path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
+
+
+def check_links(root: Path, names: Iterable[str]) -> None:
+    inside = root.resolve()
+    for name in names:
+        if not (root / name).resolve().is_relative_to(inside):
+            raise ForgeError(f"{root / name} is a link that leaves the tree. Put a copy there.")
+
+
+def list_checkout(root: Path, package: str, top_level: Iterable[str]) -> dict[str, str]:
+    """The files of these top-level modules: those that git tracks, else all but litter."""
+    tops = [top for name in top_level for top in (name, f"{name}.py")]
+    tracked = git(root, "ls-files", "-z", "--", *tops)
+    if tracked:
+        names = [*tracked.rstrip("\0").split("\0"), f"{package}/_version.py"]
+    else:
+        names = walk(root, tops)
+    check_links(root, [name for name in names if (root / name).is_dir()])
+    return dict.fromkeys((name for name in names if (root / name).is_file()), "")
+
+
+def walk(root: Path, tops: Iterable[str]) -> list[str]:
+    names = []
+    for top in tops:
+        names += [top] if (root / top).is_file() else []
+        for folder, folders, files in os.walk(root / top):
+            links = [name for name in folders if Path(folder, name).is_symlink()]
+            prefix = Path(folder).relative_to(root).as_posix()
+            names += [f"{prefix}/{name}" for name in files + links]
+    return [name for name in names if not is_bytecode(name) and not _LITTER.search(name)]
+
+
+def git(root: Path, *arguments: str) -> str | None:
+    """What git prints, or None where `root` is no repository that it will read."""
+    if not (root / ".git").exists():
+        return None
+    # A repository's own fsmonitor setting would run the input's code.
+    command = ["git", "-c", "core.fsmonitor=false", "-C", str(root), *arguments]
+    try:
+        return os.fsdecode(subprocess.run(command, capture_output=True, check=True).stdout)
+    except (OSError, subprocess.CalledProcessError):
+        return None

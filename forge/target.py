@@ -1,0 +1,95 @@
+"""A target supplies everything that is specific to one package and one kind of hardware."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import ForgeError
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+    from .packaging.install import InstallRules
+    from .packaging.metadata import RequirementChange
+    from .rewrite.outcome import Finding
+    from .rewrite.transform import Transform
+    from .rewrite.workspace import Workspace
+    from .verification import Verification, VerifyRequest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    name: str
+    package: str
+    transforms: tuple[Transform, ...]
+    oldest: str = "0"
+    drops: Callable[[str], bool] = lambda path: False
+    """Whether a file stays out of the wheel."""
+    requirement_rules: Callable[[Sequence[Requirement], Workspace], list[RequirementChange]] = (
+        lambda requirements, workspace: []
+    )
+    requirements_file: str = "requirements.txt"
+    """Read from a checkout that has no built metadata."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Companion(Distribution):
+    """A plugin that is forged beside the main distribution, and then requires exactly it."""
+
+    brings: str
+    """The features that are missing without it."""
+    reached_modules: tuple[str, ...] = ()
+    """Modules that are loaded by name, beside those of its entry points."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    label: str
+    """The local version of its wheels."""
+    distribution: Distribution
+    default_release: str
+    runtime: Path | None = None
+    """A folder of modules for rewritten code to import; shipped as `<package>/_forge/`."""
+    companion: Companion | None = None
+    check_label: Callable[[str], None] = lambda label: None
+    install: InstallRules | None = None
+    audit: Callable[[Workspace], Mapping[str, Sequence[Finding]]] | None = None
+    verify: Callable[[VerifyRequest], Verification] | None = None
+
+    @property
+    def runtime_package(self) -> str:
+        return f"{self.distribution.package}._forge"
+
+    @property
+    def transforms(self) -> tuple[Transform, ...]:
+        return self.distribution.transforms + (self.companion.transforms if self.companion else ())
+
+    def transform(self, id: str) -> Transform:
+        known = {transform.id: transform for transform in self.transforms}
+        if id not in known:
+            from difflib import get_close_matches
+
+            hint = "".join(f" Did you mean {m}?" for m in get_close_matches(id, known, 1, 0.4))
+            raise ForgeError(f"There is no transform {id!r}.{hint} `forge list` shows them all.")
+        return known[id]
+
+
+def load_target(name: str | None) -> Target:
+    """The installed target of that name; without a name, the only one."""
+    installed = {entry.name: entry for entry in entry_points(group="forge.targets")}
+    names = ", ".join(sorted(installed)) or "none"
+    if name is None:
+        if len(installed) != 1:
+            raise ForgeError(f"Choose a target with --target. Installed: {names}.")
+        (name,) = installed
+    if name not in installed:
+        raise ForgeError(f"There is no target {name!r}. Installed: {names}.")
+    target = installed[name].load()
+    if not isinstance(target, Target):
+        raise ForgeError(f"The entry point {installed[name].value} is not a forge.Target.")
+    return target

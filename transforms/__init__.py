@@ -1,0 +1,1 @@
+"""forge's targets. Installed as `forge_transforms`."""

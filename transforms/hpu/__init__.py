@@ -1,0 +1,51 @@
+"""The target `hpu`: vLLM for Intel Gaudi. Every module directly in here is one transform."""
+
+from pathlib import Path
+
+from forge import Companion, Distribution, ForgeError, Target, discover
+
+from .rules.audit import audit
+from .rules.files import is_native
+from .rules.requirements import INSTALL, requirement_rules
+from .verify import verify
+
+__all__ = ["TARGET"]
+
+
+def _check_label(label: str) -> None:
+    if "cpu" in label:
+        raise ForgeError(
+            f"The label {label!r} holds 'cpu', which makes vLLM pick its CPU platform. "
+            "Choose another --local-version."
+        )
+
+
+_TRANSFORMS = discover(__name__)
+
+TARGET = Target(
+    name="hpu",
+    label="gaudi",
+    default_release="0.26.0",
+    distribution=Distribution(
+        name="vllm",
+        package="vllm",
+        oldest="0.17.1",
+        transforms=tuple(t for t in _TRANSFORMS if not t.id.startswith("plugin-")),
+        drops=is_native,
+        requirement_rules=requirement_rules,
+        requirements_file="requirements/common.txt",
+    ),
+    companion=Companion(
+        name="vllm-gaudi",
+        package="vllm_gaudi",
+        oldest="0.17.1",
+        transforms=tuple(t for t in _TRANSFORMS if t.id.startswith("plugin-")),
+        brings="logit_bias, min_tokens, min_p, chunked LoRA and oink on Gaudi",
+        reached_modules=("vllm_gaudi.v1.worker.hpu_worker",),
+    ),
+    runtime=Path(__file__).parent / "runtime",
+    check_label=_check_label,
+    install=INSTALL,
+    audit=audit,
+    verify=verify,
+)

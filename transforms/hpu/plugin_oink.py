@@ -1,0 +1,70 @@
+"""The plugin's RMSNorm bypasses vLLM's dispatch, and its worker installs no priorities."""
+
+from forge import Context, Example, Transform, syntax
+
+LAYERS = "vllm_gaudi/ops/hpu_layernorm.py"
+WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
+
+
+def rewrite(context: Context) -> None:
+    context.each(_ask_dispatch, _install_priorities)
+
+
+def _ask_dispatch(context: Context) -> None:
+    file = context.file(LAYERS)
+    forward = file.function("HPURMSNorm.forward_oot")
+    if file.uses_runtime(forward, "oink"):
+        return
+    if len(syntax.parameters(forward)) != 3:
+        raise file.drift(forward, "a method of an input and a residual")
+    call = f"{file.runtime('oink')}.dispatched({', '.join(syntax.parameters(forward))})"
+    file.insert_first(forward, f"if (normalised := {call}) is not None:\n    return normalised")
+
+
+def _install_priorities(context: Context) -> None:
+    file = context.file(WORKER)
+    constructor = file.function("HPUWorker.__init__")
+    if file.uses_runtime(constructor, "oink"):
+        return
+    if "vllm_config" not in syntax.parameters(constructor):
+        raise file.drift(constructor, "a parameter vllm_config")
+    file.insert_first(constructor, f"{file.runtime('oink')}.install_priorities(vllm_config)")
+
+
+TRANSFORM = Transform(
+    id="plugin-oink",
+    summary="Let the plugin's RMSNorm reach the oink dispatch, after opting in",
+    fault="No error: under the plugin, `VLLM_USE_OINK_OPS=1` has no effect.",
+    why="`HPURMSNorm` calls Habana's kernel directly, and `HPUWorker` installs no priorities.",
+    change=(
+        "After opting in, the worker installs them and the layer asks the dispatch first. "
+        "Ineligible inputs, and everything without opting in, take the plugin's path as before."
+    ),
+    retire="When the plugin's RMSNorm goes through `vllm.ir`.",
+    example=Example(
+        path=LAYERS,
+        before="""
+            import torch
+
+
+            class HPURMSNorm:
+                def forward_oot(self, x, residual):
+                    return self.fused(x, residual)
+        """,
+        after="""
+            import torch
+            from vllm._forge import oink as forge_oink
+
+
+            class HPURMSNorm:
+                def forward_oot(self, x, residual):
+                    if (normalised := forge_oink.dispatched(self, x, residual)) is not None:
+                        return normalised
+                    return self.fused(x, residual)
+        """,
+    ),
+    files=(LAYERS, WORKER),
+    triggers=("HPURMSNorm", "HPUWorker"),
+    requires=("oink-dispatch",),
+    rewrite=rewrite,
+)

@@ -1,0 +1,1 @@
+"""What the target knows about vLLM beside its transforms."""

@@ -13,10 +13,10 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import STANDARD_TYPES
 
 from ..plan import Part, Plan
-from ..rewrite.editor import Editor
+from ..rewrite.engine import edited
 from ..rewrite.outcome import Outcome
 from ..rewrite.runtime import runtime_files
-from ..rewrite.splice import spliced
+from ..rewrite.workspace import Workspace
 from .patch import FileChange
 from .text import count, plain
 
@@ -48,11 +48,10 @@ def page(plan: Plan) -> str:
 
 def _changes(plan: Plan, part: Part, outcome: Outcome, shown: set[str]) -> list[FileChange]:
     """This transform's own edits, and the added modules that no earlier one has shown."""
+    stock = Workspace(part.tree.sources, plan.target.runtime_package)
     changes = []
-    for path, edits in sorted(outcome.edits.items()):
-        before = part.tree.sources[path]
-        file = Editor(path, before, plan.target.runtime_package)
-        changes.append(FileChange(path, before, spliced(file, edits, [outcome.id])))
+    for path in sorted(outcome.edits):
+        changes.append(FileChange(path, stock.sources[path], edited(stock, path, [outcome])))
     for path, data in runtime_files(plan.target, outcome.runtime).items():
         if path in plan.main.changes and path not in shown:
             shown.add(path)

@@ -98,7 +98,7 @@ def _detail(outcome: Outcome) -> str:
         files = count(len({site.file for site in outcome.sites}), "file")
         detail.append(f"{count(len(outcome.sites), 'site')} in {files}")
     if outcome.left:
-        detail.append(f"{len(outcome.left)} left (see forge audit)")
+        detail.append(f"{len(outcome.left)} left as found")
     return "; ".join(detail)
 
 

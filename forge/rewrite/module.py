@@ -6,6 +6,7 @@ import tokenize
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -39,19 +40,19 @@ class Module:
         self.path = path
         self.name = module_name(path)
         self.package = path.rpartition("/")[0].replace("/", ".")
-        try:
+        self._data = data
+        self._parents: dict[ast.AST, ast.AST] = {}
+        self._bindings: dict[Scope, dict[str, Binding]] = {}
+        with self._reading():
             self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
             # `ast` counts columns in UTF-8 bytes, whatever the file's encoding.
             self.text = data if self.encoding == "utf-8" else data.decode(self.encoding).encode()
-            self.tree: ast.Module = compile_quietly(data, path, ast.PyCF_ONLY_AST)
-        except UNPARSABLE as error:
-            cause = str(error) or "it is nested too deeply"
-            raise ForgeError(
-                f"{path} does not parse: {cause}. Restore the file; if its syntax is newer "
-                "than this Python, run forge with a newer one."
-            ) from error
-        self._parents: dict[ast.AST, ast.AST] = {}
-        self._bindings: dict[Scope, dict[str, Binding]] = {}
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        with self._reading():
+            tree: ast.Module = compile_quietly(self._data, self.path, ast.PyCF_ONLY_AST)
+        return tree
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -81,7 +82,8 @@ class Module:
             while offset >= 0:
                 lines.add(bisect_right(self.line_starts, offset))
                 offset = self.text.find(word, offset + 1)
-        return [node for node in self._descend(sorted(lines)) if isinstance(node, kind)]
+        nodes = self._descend(sorted(lines)) if lines else []
+        return [node for node in nodes if isinstance(node, kind)]
 
     def uses(self, *qualified: str) -> list[ast.expr]:
         """Every expression that resolves to one of these names, under any import alias."""
@@ -158,6 +160,17 @@ class Module:
     def drift(self, node: Located, expected: str, found: str = "") -> Drift:
         """Describe drift at a node, for `raise` or `Context.report`."""
         return Drift(self.path, node.lineno, expected, found or self.code(node).splitlines()[0])
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except UNPARSABLE as error:
+            cause = str(error) or "it is nested too deeply"
+            raise ForgeError(
+                f"{self.path} does not parse: {cause}. Restore the file; if its syntax is newer "
+                "than this Python, run forge with a newer one."
+            ) from error
 
     def _descend(self, lines: list[int]) -> list[ast.AST]:
         nodes: list[ast.AST] = []

@@ -9,7 +9,7 @@ from .editor import Editor
 
 class Workspace:
     def __init__(self, sources: Mapping[str, bytes], runtime_package: str) -> None:
-        self.sources = sources
+        self.sources = dict(sources)
         self.runtime_package = runtime_package
         self._parsed: dict[str, Editor] = {}
 
@@ -34,7 +34,9 @@ class Workspace:
         """Free a file's syntax tree, when going through many."""
         self._parsed.pop(path, None)
 
-    def updated(self, changes: Mapping[str, bytes]) -> "Workspace":
-        result = Workspace({**self.sources, **changes}, self.runtime_package)
-        result._parsed = {p: file for p, file in self._parsed.items() if p not in changes}
-        return result
+    def update(self, path: str, data: bytes) -> None:
+        self.sources[path] = data
+        self.forget(path)
+
+    def copy(self) -> "Workspace":
+        return Workspace(self.sources, self.runtime_package)

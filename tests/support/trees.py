@@ -4,9 +4,8 @@ import re
 from textwrap import dedent
 
 from forge import Status, Workspace
+from forge.rewrite import engine
 from forge.rewrite.context import Main
-from forge.rewrite.engine import rewrite, run
-from forge.rewrite.splice import spliced
 from forge_transforms.hpu import TARGET
 
 _NOTICE = re.compile(r"# Modified by forge: .*\n")
@@ -27,7 +26,7 @@ def workspace(files):
 def apply(transform, files, statuses=ALL_APPLIED, main_files=None):
     """The outcome, and the text of each changed file without its notice."""
     main = Main(statuses, workspace(main_files or {}))
-    outcomes, changes = rewrite(workspace(files), [transform], main)
+    outcomes, changes = engine.rewrite(workspace(files), [transform], main)
     texts = {path: _NOTICE.sub("", data.decode(), count=1) for path, data in changes.items()}
     return outcomes[transform.id], texts
 
@@ -55,7 +54,7 @@ def assert_drifts(transform, files, expected):
 def edited(transform, files, path):
     """One file with the transform's edits, even if other files that it needs are missing."""
     space = workspace(files)
-    outcome = run(transform, space, Main(ALL_APPLIED))
+    outcome = engine.run(transform, space, Main(ALL_APPLIED))
     assert path in outcome.edits, outcome.drift
-    data = spliced(space.parse(path), outcome.edits[path], [transform.id])
+    data = engine.edited(space, path, [outcome])
     return _NOTICE.sub("", data.decode(), count=1)

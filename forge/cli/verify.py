@@ -68,6 +68,8 @@ def _report(verification: Verification, simulated: bool) -> list[str]:
 
 
 def _row(check: Check, width: int) -> str:
-    result = styled(f"{check.result:10}", _COLOURS.get(check.result, "red"))
+    result = styled(check.result, _COLOURS.get(check.result, "red")) + " " * (
+        10 - len(check.result)
+    )
     detail = plain(" ".join(check.detail.split()))
     return f"{plain(check.name):{width}}  {result}  {detail}".rstrip()

@@ -3,6 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Callable
+from concurrent import futures
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -38,7 +39,8 @@ def probe_connector_waits() -> None:
             with hpu.stream(hpu.Stream()):
                 page.fill_(7)
                 saved = manager.submit_save_operation("request", [0], ["hash"])
-            expect(saved.result(timeout=120), "the HF3FS connector failed to save a page")
+            expect(futures.wait([saved], timeout=60).done, "the HF3FS connector's thread is stuck")
+            expect(saved.result(), "the HF3FS connector failed to save a page")
         finally:
             manager.shutdown()
 

@@ -6,7 +6,7 @@ import functools
 import sys
 from importlib import metadata
 from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
+from types import ModuleType
 from typing import NoReturn
 
 import torch
@@ -26,6 +26,7 @@ class DeviceType(enum.IntEnum):
 def install() -> None:
     _add_modules()
     torch.hpu = sys.modules["habana_frameworks.torch.hpu"]  # type: ignore[attr-defined]
+    torch.accelerator.set_device_index = _nothing  # type: ignore[assignment]  # there is only one
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()
@@ -75,8 +76,8 @@ _MODULES: dict[str, dict[str, object]] = {
 def _add_modules() -> None:
     for suffix, contents in _MODULES.items():
         name = f"habana_frameworks{suffix}"
-        module = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
-        vars(module).update(contents)
+        module = sys.modules[name] = ModuleType(name)
+        vars(module).update(contents, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
         if suffix:
             parent, _, leaf = name.rpartition(".")
             setattr(sys.modules[parent], leaf, module)

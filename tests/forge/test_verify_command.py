@@ -1,0 +1,90 @@
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+from forge import Check, Verification
+from forge.cli import main
+
+
+@pytest.fixture
+def verify(monkeypatch):
+    """Run `forge verify` for a target that answers with the given checks."""
+
+    def run(*arguments, checks=(), facts=None):
+        def answer(request):
+            run.request = request
+            return Verification(facts or {}, tuple(checks))
+
+        target = SimpleNamespace(name="toy", verify=answer)
+        monkeypatch.setattr("forge.target.load_target", lambda name: target)
+        return CliRunner().invoke(main, ["verify", *arguments])
+
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    return run
+
+
+@pytest.fixture
+def venv(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "python").symlink_to(sys.executable)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [("passed", 0), ("not-needed", 0), ("warning", 0), ("failed", 1), ("cannot-run", 1)],
+)
+def test_exit_status(verify, result, status):
+    ran = verify(checks=[Check("first", "passed"), Check("second", result, "why")])
+    assert ran.exit_code == status
+    assert ["second", result, "why"] in [line.split() for line in ran.stdout.splitlines()]
+
+
+def test_a_simulated_pass_says_so(verify):
+    assert "Verified (simulated)" in verify("--simulate", checks=[Check("a", "passed")]).stdout
+
+
+def test_json(verify):
+    ran = verify("--json", facts={"device": "none"}, checks=[Check("a", "failed", "why", "trace")])
+    assert json.loads(ran.stdout) == {
+        "ok": False,
+        "simulated": False,
+        "facts": {"device": "none"},
+        "checks": [{"name": "a", "result": "failed", "detail": "why", "trace": "trace"}],
+    }
+
+
+def test_text_from_the_environment_stays_text(verify):
+    hostile = "\x1b]0;title\x07[red]"
+    ran = verify(facts={"path": hostile}, checks=[Check("a", "failed", hostile)])
+    assert ran.stdout.count(r"\x1b]0;title\x07[red]") == 2
+
+
+def test_the_interpreter_defaults_to_the_active_environment(verify, venv, monkeypatch):
+    verify()
+    assert verify.request.python == Path(sys.executable)
+    monkeypatch.setenv("VIRTUAL_ENV", str(venv))
+    verify()
+    assert verify.request.python == venv / "bin" / "python"
+
+
+@pytest.mark.parametrize("given", [".", "bin/python"])
+def test_a_venvs_interpreter_is_not_followed_out_of_it(verify, venv, monkeypatch, given):
+    monkeypatch.chdir(venv)
+    verify("--python", given)
+    assert verify.request.python == venv / "bin" / "python"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--python", "/no/such/python"], "no Python at"), (["--model", ""], "--model is empty")],
+)
+def test_bad_usage(verify, arguments, cause):
+    ran = verify(*arguments)
+    assert ran.exit_code == 2
+    assert cause in ran.stderr

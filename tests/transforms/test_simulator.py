@@ -1,0 +1,110 @@
+"""The parts of the simulator that need no vLLM, and that leave this process's torch as it is."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from forge_transforms.hpu import simulator
+from forge_transforms.hpu.simulator import streams
+from forge_transforms.hpu.simulator.__main__ import main
+from forge_transforms.hpu.simulator.device import HpuOnCpu
+from forge_transforms.hpu.simulator.streams import Event, MissingWaitError, Stream
+
+
+@pytest.fixture
+def device():
+    with HpuOnCpu():
+        yield
+    streams.synchronize()
+
+
+@pytest.fixture
+def written(device):
+    """A tensor that a side stream has filled, with events from before and after."""
+    work = SimpleNamespace(tensor=torch.zeros(4, device="hpu"), stream=Stream())
+    work.before = work.stream.record_event()
+    with streams.stream(work.stream):
+        work.tensor.fill_(7)
+    work.after = work.stream.record_event()
+    return work
+
+
+@pytest.mark.usefixtures("device")
+def test_hpu_tensors_are_unpinned_cpu_tensors():
+    tensors = [
+        torch.ones(1, device="hpu:0"),
+        torch.ones(1).to("hpu"),
+        torch.ones(1, device=torch.device("hpu"), pin_memory=True),
+    ]
+    assert all(tensor.is_cpu and not tensor.is_pinned() for tensor in tensors)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        lambda work: streams.current_stream().wait_event(work.after),
+        lambda work: streams.current_stream().wait_stream(work.stream),
+        lambda work: work.after.wait(),
+        lambda work: work.after.synchronize(),
+        lambda work: work.stream.synchronize(),
+        lambda work: streams.synchronize(),
+    ],
+)
+def test_a_wait_makes_a_write_visible(written, wait):
+    wait(written)
+    assert written.tensor.tolist() == [7] * 4
+
+
+@pytest.mark.parametrize(
+    "wrong_wait",
+    [
+        lambda work: None,
+        lambda work: work.before.wait(),
+        lambda work: work.before.synchronize(),
+        lambda work: Event().wait(),
+        lambda work: Stream().wait_event(work.after),
+    ],
+)
+@pytest.mark.parametrize(
+    "read", [torch.Tensor.cpu, lambda t: t[1:].sum(), lambda t: torch.cat([t])]
+)
+def test_a_dropped_wait_is_caught(written, wrong_wait, read):
+    wrong_wait(written)
+    with pytest.raises(MissingWaitError):
+        read(written.tensor)
+
+
+def test_order_carries_through_a_third_stream(written):
+    middle = Stream()
+    with streams.stream(middle):
+        written.after.wait()
+        doubled = written.tensor * 2
+    with pytest.raises(MissingWaitError):
+        doubled.sum()
+    streams.current_stream().wait_stream(middle)
+    assert (doubled - written.tensor).tolist() == [7] * 4
+
+
+def test_streams_and_events_are_as_narrow_as_habanas():
+    with pytest.raises(TypeError):
+        Event(interprocess=True)
+    assert not hasattr(Stream(), "cuda_stream")
+    assert not hasattr(Stream, "priority_range")
+
+
+@pytest.mark.parametrize(
+    ("installed", "allowed", "ours"),
+    [(False, None, True), (True, None, False), (True, "a,hpu", False), (True, "a", True)],
+)
+def test_our_platform_gives_way_to_intels(monkeypatch, installed, allowed, ours):
+    plugins = [SimpleNamespace(name="hpu", module="vllm_gaudi")] if installed else []
+    monkeypatch.setattr(simulator, "entry_points", lambda group: plugins)
+    monkeypatch.setattr(simulator, "os", SimpleNamespace(environ={"VLLM_PLUGINS": allowed}))
+    assert (simulator.register_platform() is not None) == ours
+
+
+@pytest.mark.parametrize(("command", "said"), [([], "usage:"), (["no-such-tool"], "cannot run")])
+def test_the_launcher_refuses_bad_commands(capsys, command, said):
+    assert main(command) == 2
+    assert said in capsys.readouterr().err

@@ -112,6 +112,7 @@ NAMED = {
     "fp16": _batch(_EVERYTHING, _FINE_BIASES, dtype=torch.float16),
     "row slice of a wider tensor": _batch(_EVERYTHING, _FULL, Params(), extra_columns=52),
     "all masked": _batch(_GRAMMAR, _stopping([0, 4, 6]), only={0: 1.5, 4: -2.0, 6: INF}),
+    "all masked, bf16": _batch(_GRAMMAR, only={0: 1.5, 4: -2.0}, dtype=torch.bfloat16),
     "all masked, several rows": _batch(_GRAMMAR, positions=(10, 11, 12), only={4: -2.0}),
     "all masked by the allow-list": _batch(
         replace(_GRAMMAR, allowed_token_ids=[4], logit_bias={4: 1})

@@ -1,0 +1,84 @@
+"""The forged `LogitBiasState` on Gaudi gives the same bits as the stock one under Triton."""
+
+import ast
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from forge import syntax
+from forge_transforms.hpu import logit_bias
+from tests.support import bias_state, releases
+from tests.support.bias_cases import INF, NAMED, random_case, same_bits
+
+# Between them they hold every distinct kernel, launcher and launching method.
+RELEASES = "0.17.1", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.35.0"
+SEEDS = range(40)
+
+
+@pytest.fixture(scope="module")
+def under_triton():
+    """Runs in a process of its own: this one may have imported Triton without its interpreter."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, initializer=bias_state.interpret_triton) as pool:
+        yield lambda folder, case: pool.submit(bias_state.run, folder, "cpu", case).result()
+
+
+@pytest.fixture(scope="module")
+def trees(tmp_path_factory):
+    def extract(wheel):
+        return bias_state.extract(wheel, tmp_path_factory.mktemp("tree"))
+
+    return {
+        version: SimpleNamespace(
+            stock=extract(releases.wheel(version)), forged=extract(releases.forged(version))
+        )
+        for version in RELEASES
+    }
+
+
+def differing(cases, tree, under_triton):
+    names = []
+    for name, case in cases.items():
+        wanted = under_triton(tree.stock, case)
+        results = [bias_state.run(tree.forged, "hpu", case, direct) for direct in (False, True)]
+        if not all(same_bits(result, wanted) for result in results):
+            names.append(name)
+    return names
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_edge_cases(version, trees, under_triton):
+    assert differing(NAMED, trees[version], under_triton) == []
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_random_batches(version, trees, under_triton):
+    cases = {seed: random_case(1000 * RELEASES.index(version) + seed) for seed in SEEDS}
+    assert differing(cases, trees[version], under_triton) == []
+
+
+@pytest.mark.parametrize(("version", "steps"), [("0.17.1", 4), ("0.24.0", 3), ("0.35.0", 3)])
+def test_min_tokens_3_masks_as_many_steps_as_the_release_does(version, steps, trees):
+    logits = bias_state.run(trees[version].forged, "hpu", NAMED["min_len boundary"])
+    assert (logits == -INF).any(1).tolist() == [True] * steps + [False] * (6 - steps)
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_stock_fails_on_gaudi(version, trees):
+    with pytest.raises((RuntimeError, TypeError), match=r"UVA is not available|not subscriptable"):
+        bias_state.run(trees[version].stock, "hpu", NAMED["token 0"])
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_other_platforms_get_the_same_as_before(version, trees, under_triton):
+    case, tree = NAMED["full tables"], trees[version]
+    assert same_bits(under_triton(tree.forged, case), under_triton(tree.stock, case))
+
+
+def test_every_known_kernel_has_an_oracle(trees):
+    sources = [(tree.stock / logit_bias.KERNEL_FILE).read_text() for tree in trees.values()]
+    functions = [f for source in sources for f in syntax.find(ast.parse(source), ast.FunctionDef)]
+    known = {*logit_bias.LOOKAHEAD_BY_KERNEL, *logit_bias.LAUNCHERS, *logit_bias.LAUNCHING_METHODS}
+    assert known <= set(map(syntax.fingerprint, functions))

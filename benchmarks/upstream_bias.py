@@ -20,28 +20,24 @@ _HEADER = "import torch\nimport triton\nimport triton.language as tl"
 
 
 def load_launcher(source: str) -> Callable[..., None]:
-    """Upstream's `apply_logit_bias`, taking `restore=` on every release as ours does."""
+    """Upstream's `apply_logit_bias`, with the same arguments on every release."""
     functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
     # Triton reads a kernel's source from its file, so the folder lives as long as the launcher.
     folder = tempfile.TemporaryDirectory()
     path = Path(folder.name, "upstream_kernel.py")
     path.write_text("\n\n".join([_HEADER, *map(ast.unparse, functions)]))
     spec = importlib.util.spec_from_file_location(path.stem, path)
-    assert spec and spec.loader  # noqa: PT018
+    assert spec
+    assert spec.loader
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     module.__dict__["_folder"] = folder
     launcher = module.apply_logit_bias
     has_restore = "restore_when_all_masked" in inspect.signature(launcher).parameters
 
-    def launch(*arguments: torch.Tensor, restore: torch.Tensor | None = None) -> None:
+    def launch(*arguments: torch.Tensor) -> None:
         *leading, num_stops, stop_ids = arguments
-        if has_restore:
-            flags = num_stops if restore is None else restore  # not read unless asked for
-            launcher(*leading, num_stops, flags, stop_ids, restore is not None)
-        elif restore is None:
-            launcher(*arguments)
-        else:
-            raise ValueError("this release cannot restore stop tokens")
+        unread_flags = [num_stops] if has_restore else []
+        launcher(*leading, num_stops, *unread_flags, stop_ids)
 
     return launch

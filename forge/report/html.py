@@ -3,7 +3,6 @@
 import difflib
 import io
 import re
-import tokenize
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -14,6 +13,7 @@ from pygments.token import STANDARD_TYPES
 
 from ..plan import Part, Plan
 from ..rewrite.engine import edited
+from ..rewrite.module import encoding_of
 from ..rewrite.outcome import Outcome
 from ..rewrite.runtime import runtime_files
 from ..rewrite.workspace import Workspace
@@ -105,7 +105,7 @@ def _cells(lines: list[str], index: int, end: int, kind: str) -> str:
 
 
 def _lines(data: bytes) -> list[str]:
-    text = data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
+    text = data.decode(encoding_of(data))
     return [plain(line.rstrip("\r\n")) for line in io.StringIO(text, newline="")]
 
 

@@ -1,7 +1,6 @@
 """One Python file, parsed with `ast`, in which sites are located."""
 
 import ast
-import io
 import tokenize
 import warnings
 from bisect import bisect_left, bisect_right
@@ -26,6 +25,10 @@ def compile_quietly(source: bytes, path: str, flags: int = 0) -> Any:
         return compile(source, path, "exec", flags, dont_inherit=True)
 
 
+def encoding_of(source: bytes) -> str:
+    return tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)[0]
+
+
 def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
@@ -44,7 +47,7 @@ class Module:
         self._parents: dict[ast.AST, ast.AST] = {}
         self._bindings: dict[Scope, dict[str, Binding]] = {}
         with self._reading():
-            self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+            self.encoding = encoding_of(data)
             # `ast` counts columns in UTF-8 bytes, whatever the file's encoding.
             self.text = data if self.encoding == "utf-8" else data.decode(self.encoding).encode()
 
@@ -107,7 +110,7 @@ class Module:
             ):
                 prefix = self.resolve(owner, _depth)
                 return prefix and f"{prefix}.{name}"
-            case ast.Name() if _depth < 8:  # `a = b; b = a` must end
+            case ast.Name(ctx=ast.Load()) if _depth < 8:  # `a = b; b = a` must end
                 binding = self.binding(node)
                 if isinstance(binding, ast.expr):
                     return self.resolve(binding, _depth + 1)

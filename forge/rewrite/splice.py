@@ -7,9 +7,7 @@ from .editor import Editor
 from .outcome import Drift, Edit
 
 _NOTICE = b"# Modified by forge: "
-# A coding line must stay within the first two lines, even below a blank one.
-_HEADER = re.compile(rb"(?:[ \t\f]*\r?\n(?=[ \t\f]*#.*coding))?(?:[ \t\f]*#.*\n)*")
-_EARLIER_NOTICE = re.compile(rb"^" + _NOTICE + rb"([\w, -]+)", re.MULTILINE)
+_CODING_LINE = re.compile(rb"[ \t\f]*#.*coding[:=]")
 
 
 def spliced(file: Editor, edits: Iterable[Edit], ids: Iterable[str]) -> bytes:
@@ -27,10 +25,13 @@ def spliced(file: Editor, edits: Iterable[Edit], ids: Iterable[str]) -> bytes:
 
 
 def _with_notice(text: bytes, ids: set[str], newline: str) -> bytes:
-    header = _HEADER.match(text)
-    assert header is not None
-    start = end = header.end()
-    if earlier := _EARLIER_NOTICE.search(text, 0, end):
-        ids |= set(earlier[1].decode().split(", "))
-        (start, end), newline = earlier.span(), ""
-    return text[:start] + _NOTICE + (", ".join(sorted(ids)) + newline).encode() + text[end:]
+    """Below the comments at the top: a shebang or coding line must keep its place."""
+    lines = text.splitlines(keepends=True)
+    at = 2 if len(lines) > 1 and not lines[0].strip() and _CODING_LINE.match(lines[1]) else 0
+    while at < len(lines) and lines[at].lstrip().startswith(b"#"):
+        if lines[at].startswith(_NOTICE):
+            ids |= set(lines.pop(at).removeprefix(_NOTICE).decode().strip().split(", "))
+        else:
+            at += 1
+    lines.insert(at, _NOTICE + (", ".join(sorted(ids)) + newline).encode())
+    return b"".join(lines)

@@ -11,7 +11,7 @@ class Workspace:
     def __init__(self, sources: Mapping[str, bytes], runtime_package: str) -> None:
         self.sources = dict(sources)
         self.runtime_package = runtime_package
-        self._parsed: dict[str, Editor] = {}
+        self.parsed: dict[str, Editor] = {}
 
     def paths(self, *patterns: str) -> list[str]:
         """The files that match an `fnmatch` pattern, less forge's own additions."""
@@ -26,13 +26,13 @@ class Workspace:
                 yield path
 
     def parse(self, path: str) -> Editor:
-        if path not in self._parsed:
-            self._parsed[path] = Editor(path, self.sources[path], self.runtime_package)
-        return self._parsed[path]
+        if path not in self.parsed:
+            self.parsed[path] = Editor(path, self.sources[path], self.runtime_package)
+        return self.parsed[path]
 
     def forget(self, path: str) -> None:
         """Free a file's syntax tree, when going through many."""
-        self._parsed.pop(path, None)
+        self.parsed.pop(path, None)
 
     def update(self, path: str, data: bytes) -> None:
         self.sources[path] = data

@@ -131,7 +131,10 @@ def _add_idle_hook(file: Editor, gone: set[ast.stmt]) -> list[str]:
     functions = {_defined_name(statement): statement for statement in file.tree.body}
     remaining = [statement for statement in syntax.body(hooks[0])[1:] if statement not in gone]
     calls = [ast.unparse(statement).removesuffix("()") for statement in remaining]
-    if any(call not in functions or _imports_vllm(functions[call]) for call in calls):
+    if not functions.keys() >= set(calls):
+        raise file.drift(hooks[0], "a hook that calls the original, then one patch after another")
+    if any(_imports_vllm(functions[call]) for call in calls):
+        file.leave(hooks[0], "it installs a patch of vLLM that has no replacement in this build")
         return []
     gone.update(s for s in syntax.body(apply) if s is hooks[0] or HOOKED in ast.unparse(s))
     kept = {n.id for s in apply.body if s not in gone for n in syntax.find(s, ast.Name)}

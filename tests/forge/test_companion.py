@@ -1,0 +1,127 @@
+"""Building a plugin beside vLLM, and the pairing check."""
+
+import json
+import os
+
+import pytest
+
+from forge_transforms.hpu import TARGET
+from tests.support.trees import tidy
+from tests.support.wheels import (
+    FILES,
+    ONLY,
+    assert_refused,
+    contents,
+    dist_info,
+    forge,
+    make_site,
+    make_wheel,
+    members,
+)
+
+EXAMPLE = TARGET.transform("plugin-lora").example
+BOTH = (*ONLY, "--only", "plugin-lora")
+VLLM = {
+    **FILES,
+    "vllm/lora/utils.py": b"_all_lora_classes = ()\n",
+    "vllm/names.py": b"from .loose.module import *\nif TYPE_CHECKING:\n    from x import Hint\n",
+    "vllm/lazy.py": b"def __getattr__(name):\n    return {'LATE': 1}[name]\n",
+}
+PLUGIN = {
+    "vllm_gaudi/__init__.py": b"def register():\n    from .models import load\n    load()\n",
+    "vllm_gaudi/models.py": b"def load():\n    import vllm_gaudi.loaded\n",
+    "vllm_gaudi/loaded.py": b"",
+    "pytest_compat.py": b"",
+    EXAMPLE.path: tidy(EXAMPLE.before).encode(),
+}
+FIELDS = {"name": "vllm_gaudi", "requires": [], "entry_points": b"[g]\nhpu = vllm_gaudi:register\n"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(command, *options, files=None):
+        plugin = make_wheel(tmp_path, PLUGIN | (files or {}), **FIELDS)
+        return forge(command, "--source", make_wheel(tmp_path, VLLM), "--plugin", plugin, *options)
+
+    return run
+
+
+def test_the_companion_requires_exactly_the_forged_vllm(run, out):
+    assert run("build", "--out", out, *BOTH).exit_code == 0
+    main, companion = (out / f"{n}-0.26.0+gaudi-py3-none-any.whl" for n in ("vllm", "vllm_gaudi"))
+    assert "Requires-Dist: vllm==0.26.0+gaudi\n\n" in dist_info(companion, "METADATA")
+    assert "pytest_compat.py" in contents(companion)
+    assert "vllm/_forge/lora.py" in contents(main)
+    build = json.loads(dist_info(main, "forge.json"))["build"]
+    assert json.loads(dist_info(companion, "forge.json"))["companion_of"] == build
+    assert f"+++ b/{EXAMPLE.path}" in run("diff", *BOTH).stdout
+
+    again = out / "again"
+    forge("build", "--source", main, "--plugin", companion, "--out", again, *BOTH)
+    for wheel in (main, companion):
+        assert (again / wheel.name).read_bytes() == wheel.read_bytes()
+
+
+def test_both_wheels_or_neither(run, out, monkeypatch):
+    def fail_on_companion(descriptor):
+        if any(out.glob(".vllm_gaudi*")):
+            raise OSError("the disk is gone")
+
+    monkeypatch.setattr(os, "fsync", fail_on_companion)
+    assert_refused(run("build", "--out", out, *BOTH), "the disk is gone")
+    assert not out.exists()
+
+
+def test_drift_in_the_plugin_stops_both(run, out):
+    result = run("build", "--out", out, *BOTH, files={EXAMPLE.path: b""})
+    assert result.exit_code == 1
+    assert "--skip plugin-lora, or --no-plugin" in result.stderr
+    assert not out.exists()
+
+
+def test_an_installed_plugin_is_picked_up_only_without_source(tmp_path):
+    make_site(tmp_path / "active", members(VLLM))
+    site = make_site(tmp_path / "active", members(PLUGIN, **FIELDS))
+    assert "plugin-lora" in forge("check", *BOTH).stdout
+    assert "plugin-lora" in forge("check", "--source", site, "--plugin", site, *BOTH).stdout
+    assert "plugin-lora" not in forge("check", "--no-plugin", *ONLY).stdout
+    assert "plugin-lora" not in forge("check", "--source", site, *ONLY).stdout
+    (site / "vllm_gaudi/models.py").unlink()
+    assert_refused(forge("check", *BOTH), "vllm_gaudi/models.py", "--no-plugin")
+
+
+def test_skipping_a_required_transform_names_the_other(run):
+    assert_refused(run("check", "--skip", "layer-refs"), "plugin-layer-refs requires layer-refs")
+
+
+@pytest.mark.parametrize(
+    ("line", "missing"),
+    [
+        ("import vllm.gone", "vllm.gone"),
+        ("from vllm.gone import name", "vllm.gone"),
+        ("from vllm.memory import release, gone", "vllm.memory.gone"),
+        ("from vllm.names import Hint", "vllm.names.Hint"),
+        ("from vllm.lazy import gone", "vllm.lazy.gone"),
+        ("from vllm import loose, memory", None),
+        ("from vllm.names import VALUE", None),
+        ("from vllm.lazy import LATE", None),
+        ("try:\n    import vllm.gone\nexcept ImportError:\n    pass", None),
+        ("def later():\n    import vllm.gone", None),
+    ],
+)
+def test_what_counts_as_missing(run, line, missing):
+    result = run("check", "--json", *BOTH, files={"vllm_gaudi/loaded.py": line.encode()})
+    found = json.loads(result.stdout)["sources"][0]["mismatches"]
+    assert [mismatch["missing"] for mismatch in found] == ([missing] if missing else [])
+    assert result.exit_code == bool(missing)
+
+
+@pytest.mark.parametrize(
+    ("module", "exit_code"), [("loaded", 1), ("v1/worker/hpu_worker", 1), ("on_demand", 0)]
+)
+def test_only_a_reached_mismatch_stops_the_build(run, out, module, exit_code):
+    files = {f"vllm_gaudi/{module}.py": b"\nimport vllm.gone"}
+    result = run("build", "--out", out, *BOTH, files=files)
+    assert result.exit_code == exit_code
+    assert f"vllm.gone (vllm_gaudi/{module}.py:2)" in result.stderr
+    assert ("fits vllm 0.26.0" in result.stderr) == (not out.exists()) == bool(exit_code)

@@ -1,0 +1,45 @@
+import json
+import shlex
+
+from tests.support.wheels import ONLY, forge, make_site, make_wheel, members
+
+
+def install_torch(prefix, version):
+    make_site(prefix, members({}, "torch", version, requires=[]))
+
+
+def commands(source, out):
+    result = forge("build", "--source", source, "--out", out, "--json", *ONLY)
+    return [shlex.split(line) for line in json.loads(result.stdout)["install"]], result.stderr
+
+
+def test_the_environments_torch_is_pinned(wheel, tmp_path):
+    install_torch(tmp_path / "active", "2.11.0a0+git1234")
+    out = tmp_path / "my $(wheels)"
+    (first, second), warnings = commands(wheel, out)
+    built = str(out / "vllm-0.26.0+gaudi-py3-none-any.whl")
+    assert first == ["pip", "install", "-c", str(out / "constraints.txt"), built]
+    assert second == ["pip", "install", "--force-reinstall", "--no-deps", built]
+    assert (out / "constraints.txt").read_text() == "torch==2.11.0a0+git1234\n"
+    assert warnings == ""
+
+
+def test_a_source_environment_counts_before_the_active_one(tmp_path, out):
+    install_torch(tmp_path / "active", "2.13.0")
+    install_torch(tmp_path / "image", "2.11.0a0+git1234")
+    commands(make_site(tmp_path / "image") / "vllm", out)
+    assert (out / "constraints.txt").read_text() == "torch==2.11.0a0+git1234\n"
+
+
+def test_no_torch_is_a_warning(wheel, out):
+    assert "pip would fetch CUDA's" in commands(wheel, out)[1]
+
+
+def test_a_torch_that_a_requirement_rejects_gets_another_way(tmp_path, out):
+    install_torch(tmp_path / "active", "2.10.0a0+git1234")
+    source = make_wheel(tmp_path, requires=["regex", "compressed-tensors==0.17.0"])
+    (first, second, _), warnings = commands(source, out)
+    assert first[-2:] == ["-r", str(out / "requirements.txt")]
+    assert second == ["pip", "install", "--no-deps", "compressed-tensors==0.17.0"]
+    assert (out / "requirements.txt").read_text().split() == ["regex", "loguru", "psutil"]
+    assert "rejects the installed 2.10.0a0+git1234" in warnings

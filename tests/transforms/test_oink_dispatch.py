@@ -1,0 +1,55 @@
+import pytest
+
+from forge import syntax
+from forge_transforms.hpu import oink_dispatch
+from forge_transforms.hpu.oink_dispatch import KERNELS, LAYERS, OLD_WRAPPERS, PLATFORM, TRANSFORM
+from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged, tidy, workspace
+
+IMPORT = "from vllm._forge import oink as forge_oink\n"
+VIEW_TEST = "def _can_view_as_2d(t):\n    # Wrong.\n    check(t)\n    return True\n"
+LAYER = "class RMSNorm:\n    def forward_native(self, x, extra):\n        return x\n"
+DISPATCH = {
+    KERNELS: tidy(TRANSFORM.example.before) + VIEW_TEST,
+    PLATFORM: "class Platform:\n    def get_default_ir_op_priority(cls):\n        return plain()\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def our_view_test_is_the_known_one(monkeypatch):
+    function = workspace({"a.py": VIEW_TEST}).parse("a.py").function("_can_view_as_2d")
+    monkeypatch.setattr(oink_dispatch, "FAULTY_VIEW_TEST", syntax.fingerprint(function))
+
+
+def test_every_platform_reads_the_variable():
+    preferring = DISPATCH[PLATFORM].replace("plain()", "forge_oink.preferred_if_requested(plain())")
+    assert_rewrites(TRANSFORM, PLATFORM, DISPATCH[PLATFORM], IMPORT + preferring, DISPATCH)
+
+
+def test_before_the_dispatch_the_layer_asks_for_itself():
+    after = """
+        from vllm._forge import oink as forge_oink
+        def _can_view_as_2d(t):
+            return forge_oink.can_view_as_2d(t)
+        class RMSNorm:
+            def forward_native(self, x, extra):
+                if (normalised := forge_oink.direct(self, x, extra)) is not None:
+                    return normalised
+                return x
+    """
+    assert_rewrites(TRANSFORM, LAYERS, VIEW_TEST + LAYER, after, {OLD_WRAPPERS: ""})
+
+
+def test_with_the_dispatch_the_layer_stays():
+    assert_unchanged(TRANSFORM, LAYERS, LAYER, DISPATCH)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("return True", "return False", "known to be wrong"),
+        ("supported=", "available=", "`supported=`"),
+        ("torch.ops.oink.rmsnorm", "wrappers.rmsnorm", "a call of torch.ops.oink"),
+    ],
+)
+def test_drift(old, new, expected):
+    assert_drifts(TRANSFORM, {**DISPATCH, KERNELS: DISPATCH[KERNELS].replace(old, new)}, expected)

@@ -1,0 +1,20 @@
+import pytest
+
+from forge import Status
+from forge_transforms.hpu.plugin_lora import LAYERS, TRANSFORM
+from tests.support.trees import apply, assert_drifts
+
+BEFORE = TRANSFORM.example.before
+
+
+@pytest.mark.parametrize(
+    ("wrappers", "status"), [("{A}", Status.NOT_NEEDED), ("(A,)", Status.APPLIED)]
+)
+def test_it_depends_on_vllms_container(wrappers, status):
+    vllm = {"vllm/lora/utils.py": f"_all_lora_classes: Wrappers = {wrappers}"}
+    assert apply(TRANSFORM, {LAYERS: BEFORE}, main_files=vllm)[0].status is status
+
+
+@pytest.mark.parametrize("method", ["discard", "add"])
+def test_drift(method):
+    assert_drifts(TRANSFORM, {LAYERS: BEFORE.replace(method, "update")}, "pairs of discard and add")

@@ -1,0 +1,17 @@
+from forge import Status
+from forge_transforms.hpu.sequence_parallel_moe import CONFIG, TRANSFORM
+from tests.support.trees import assert_drifts, assert_unchanged
+
+
+def method(result):
+    return f"class ParallelConfig:\n    def use_sequence_parallel_moe(self): return {result}\n"
+
+
+def test_the_condition_is_evidence():
+    outcome = assert_unchanged(TRANSFORM, CONFIG, method("self.ep and self.data_parallel_size>1"))
+    assert outcome.status is Status.NOT_NEEDED
+
+
+def test_a_condition_that_does_not_bind_is_not():
+    code = method("self.ep or self.data_parallel_size > 1")
+    assert_drifts(TRANSFORM, {CONFIG: code}, "joined by `and`")

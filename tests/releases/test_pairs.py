@@ -1,0 +1,41 @@
+"""Intel's real plugin against real releases."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.environments import stock_plugin
+from tests.support.releases import forge
+from tests.support.wheels import contents
+
+VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
+
+
+@pytest.mark.parametrize(
+    ("version", "missing"),
+    [
+        ("0.27.1", "compressed_tensors_moe_wna16_marlin"),
+        ("0.35.0", "vllm.v1.sample.rejection_sampler"),
+    ],
+)
+def test_a_later_vllm_is_refused(tmp_path, version, missing):
+    out = tmp_path / "out"
+    result = forge("build", "--source", version, "--plugin", stock_plugin(), "--out", out)
+    assert result.returncode == 1
+    assert missing in result.stderr.rpartition("lacks what vllm-gaudi 0.26.0 imports\n")[2]
+    assert "pass --source 0.26.0" in result.stderr
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("version", ["0.21.0", "0.24.0"])
+def test_older_tags_build_against_their_own_vllm(tmp_path, version):
+    wheels = map(Path, os.environ.get(VARIABLE, "").split(os.pathsep))
+    plugin = next((wheel for wheel in wheels if f"-{version}-" in wheel.name), None)
+    if plugin is None:
+        pytest.skip(f"set {VARIABLE} to wheels of the plugin's tags v0.21.0 and v0.24.0")
+    result = forge("build", "--source", version, "--plugin", plugin, "--out", tmp_path, "--json")
+    report = json.loads(result.stdout)
+    assert {entry["status"] for entry in report["distributions"][1]["transforms"]} == {"applied"}
+    assert b"load_general_plugins =" not in contents(report["wheels"][1])["vllm_gaudi/patches.py"]

@@ -34,8 +34,8 @@ def _with_helper(job: Callable[[int], Result], count: int) -> dict[int, Result]:
     if (helper := os.fork()) == 0:
         try:
             os.close(receiving)
-            with open(sending, "wb") as pipe:
-                pipe.write(pickle.dumps(work()))
+            with open(sending, "wb") as outbox:
+                outbox.write(pickle.dumps(work()))
             os._exit(0)
         finally:
             os._exit(1)

@@ -2,6 +2,7 @@ from dataclasses import asdict
 
 import click
 
+from ..errors import ForgeError
 from ..report.text import count, show, show_json, styled, table, warn
 from . import options
 
@@ -16,7 +17,10 @@ def command(target: str | None, source: str | None, as_json: bool) -> None:
     from ..target import load_target
     from .planning import Choice, plan_for
 
-    plan = plan_for(load_target(target), source, Choice(no_plugin=True))
+    loaded = load_target(target)
+    if loaded.audit is None:
+        raise ForgeError(f"The target {loaded.name} has no audit.")
+    plan = plan_for(loaded, source, Choice(no_plugin=True))
     if not plan.is_sound:
         show(summary.problems(plan), err=True)
         warn("The sites of drifted transforms are audited as they are.")

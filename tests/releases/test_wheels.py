@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from forge.packaging.metadata import extra_of, requirements
 from forge_transforms.hpu.rules.files import is_native
 from tests.support.installing import INSTALLERS, files_under, install_into, run
-from tests.support.releases import PINNED, forge, forged, sdist, wheel
+from tests.support.releases import PINNED, ROOT, forge, forged, sdist, wheel
 from tests.support.wheels import contents, dist_info
 
 # The releases on which each transform is not needed. On all the others it is applied.
@@ -81,6 +81,12 @@ def test_requirements_are_those_of_common_txt(version):
     found = requirements(dist_info(forged(version), "METADATA").encode())
     assert {requirement for requirement in found if not extra_of(requirement)} == expected
     assert {requirement.name for requirement in tightened} <= {"transformers"}
+
+
+def test_the_docs_table_is_what_check_prints():
+    result = forge("check", *(f"--source={version}" for version in PINNED))
+    assert (result.returncode, result.stdout.count("\n")) == (0, len(NOT_NEEDED) + 2)
+    assert result.stdout in (ROOT / "docs/transforms.md").read_text()
 
 
 def test_strict_tools_accept_the_wheel(tmp_path):

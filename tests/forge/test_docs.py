@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+import forge
+from forge.cli import main
+from forge_transforms.hpu import TARGET
+from tests.support.releases import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_the_list_of_transforms_is_the_codes():
+    listed = re.findall(r"(?m)^\| `([\w-]+)` \| (vllm\S*) \| (.*) \|$", page("transforms.md"))
+    assert listed == [
+        (transform.id, distribution.name, transform.summary)
+        for distribution in (TARGET.distribution, TARGET.companion)
+        for transform in distribution.transforms
+    ]
+
+
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_every_option_is_in_the_reference(name):
+    flags = [flag for option in main.get_command(None, name).params for flag in option.opts]
+    reference = page("verify.md" if name == "verify" else "commands.md")
+    assert [flag for flag in flags if flag[0] == "-" and f"`{flag}" not in reference] == []
+
+
+def test_every_public_name_is_in_the_guide():
+    assert [name for name in forge.__all__ if name not in page("extending.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        linked = path.parent / file if file else path
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]

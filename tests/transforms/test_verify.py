@@ -169,6 +169,9 @@ def test_stock_and_cuda_torch_are_named(toy):
     assert facts["vllm"] == f"1.0, imported from {toy.site_packages / 'vllm'}"
     assert facts["torch"] == "1.0, a CUDA build"
     assert checks["vllm build"].result == "failed"
+    assert "torch" not in checks
+    toy.install("habana_torch_plugin", {})
+    assert "replaced Habana's torch" in toy.survey()[1]["torch"].detail
 
 
 def test_changed_and_missing_files_are_named(toy):

@@ -1,5 +1,6 @@
 """Generate with a real model through `vllm.LLM`: `_model FILE MODEL [OPTIONS_AS_JSON]`."""
 
+import inspect
 import json
 import math
 import multiprocessing
@@ -13,6 +14,7 @@ from ._results import record
 PROMPT = "The capital of France is"
 LENGTH = 8
 MIN_TOKENS = 3
+SECONDS_TO_STOP = 120
 
 
 class Trial:
@@ -72,9 +74,12 @@ class Trial:
         from vllm.distributed import cleanup_dist_env_and_memory
 
         engines = multiprocessing.active_children()
-        self.llm.llm_engine.engine_core.shutdown()
+        stop = self.llm.llm_engine.engine_core.shutdown
+        # By default vLLM kills an engine after five seconds, which a busy host can exceed.
+        patience = {"timeout": SECONDS_TO_STOP} if inspect.signature(stop).parameters else {}
+        stop(**patience)
         for engine in engines:
-            engine.join(60)
+            engine.join(SECONDS_TO_STOP)
             expect(engine.exitcode == 0, f"{engine.name} ended with status {engine.exitcode}")
         cleanup_dist_env_and_memory()
         return ", ".join(f"{type(e).__name__} {e.name} ended with status 0" for e in engines)

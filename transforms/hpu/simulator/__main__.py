@@ -10,14 +10,13 @@ USAGE = "usage: python -m forge_transforms.hpu.simulator COMMAND [ARGUMENT]..."
 
 
 def main(command: Sequence[str]) -> int:
-    if not command or command[0].startswith("-"):
+    if not command or command[0][:1] in ("", "-"):
         print(USAGE, file=sys.stderr)
         return 0 if list(command) in (["-h"], ["--help"]) else 2
-    variables = child_variables(os.environ, simulate=True)
     try:
-        os.execvpe(command[0], list(command), variables)
+        os.execvpe(command[0], list(command), child_variables(os.environ, simulate=True))
     except OSError as error:
-        print(f"error: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
+        print(f"error: cannot run {command[0]!r}: {error}", file=sys.stderr)
         return 2
 
 

@@ -18,7 +18,9 @@ class Environment:
     python_version: str
     vllm: Installation
     plugin: Installation | None
-    torch: str
+    torch: Installation
+    torch_is_cuda: bool
+    habana: Installation | None
     why_no_card: str | None
 
     @classmethod
@@ -39,18 +41,15 @@ class Environment:
                     f"{python} cannot import {name}. Install it there, "
                     "or name another interpreter with --python."
                 )
-        kind = "a CUDA build" if survey["cuda_torch"] else "a CPU build"
-        if habana := found.get("habana_torch_plugin"):
-            if not survey["cuda_torch"]:
-                kind = "Habana's"
-            kind += f", beside habana-torch-plugin {habana.version}"
         return cls(
-            interpreter,
-            survey["python"],
-            found["vllm"],
-            found.get("vllm_gaudi"),
-            f"{found['torch'].version}, {kind}",
-            survey["why_no_card"],
+            interpreter=interpreter,
+            python_version=survey["python"],
+            vllm=found["vllm"],
+            plugin=found.get("vllm_gaudi"),
+            torch=found["torch"],
+            torch_is_cuda=survey["cuda_torch"],
+            habana=found.get("habana_torch_plugin"),
+            why_no_card=survey["why_no_card"],
         )
 
     @property
@@ -76,7 +75,7 @@ class Environment:
             "python": f"{self.python_version} at {self.interpreter.python}",
             "vllm": _describe(self.vllm),
             "plugin": plugin,
-            "torch": self.torch,
+            "torch": self._describe_torch(),
             "device": "simulated on the CPU" if self.interpreter.simulate else device,
         }
 
@@ -85,9 +84,19 @@ class Environment:
             yield from _check_installation(installation)
         if self.plugin and self.uses_plugin and self.plugin.manifest:
             yield _check_pair(self.vllm, self.plugin)
+        if self.torch_is_cuda and self.habana:
+            detail = "a CUDA build has replaced Habana's torch: reinstall Habana's"
+            yield Check("torch", "warning" if self.interpreter.simulate else "failed", detail)
         if self.why_no_card:
             way_on = "To check on the CPU instead, add --simulate."
             yield Check("card", "cannot-run", f"No Gaudi card: {self.why_no_card}. {way_on}")
+
+    def _describe_torch(self) -> str:
+        if self.torch_is_cuda:
+            return f"{self.torch.version}, a CUDA build"
+        if self.habana:
+            return f"{self.torch.version}, with habana-torch-plugin {self.habana.version}"
+        return f"{self.torch.version}, a CPU build, without Habana's library"
 
 
 def _describe(installation: Installation) -> str:

@@ -3,9 +3,9 @@
     env = environment(forged("0.26.0"))
     env.run("python", "-c", "import vllm")
 
-There are two layers. The base holds a release's requirements and the tests' own CPU torch, with
-no Triton. A variant holds only the wheels under test, and sees the base through a `.pth` file.
-Both are cached, by what they hold.
+There are two layers. The base holds what a release's forged wheel requires and the tests' own CPU
+torch, with no Triton. A variant holds only the wheels under test, and sees the base through a
+`.pth` file. Both are cached, by what they hold.
 """
 
 import hashlib
@@ -19,7 +19,6 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
-from itertools import takewhile
 from pathlib import Path
 
 import platformdirs
@@ -29,11 +28,11 @@ from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
+from tests.support.releases import forged
+
 CACHE = platformdirs.user_cache_path("vllm-forge-tests") / "environments"
 UNUSED_FOR_SECONDS = 24 * 3600
 
-# Newer transformers break these releases. Stock and forged get the same one, to share a base.
-TRANSFORMERS = {"0.26.0": "transformers==5.14.1"}
 # The plugin imports it without declaring it. This version goes with the tests' torch.
 TORCHVISION = "torchvision==0.28.*"
 TEST_TOOLS = ["pytest", "pytest-asyncio", "tblib"]
@@ -109,10 +108,7 @@ def stock_plugin() -> Path:
 
 
 def _base(vllm: Path, plugin: Path | None) -> Environment:
-    # A CUDA wheel's own requirements start at numba.
-    wanted = list(takewhile(lambda r: r.name != "numba", _requirements(vllm)))
-    if pin := TRANSFORMERS.get(parse_wheel_filename(vllm.name)[1].base_version):
-        wanted = [Requirement(pin) if r.name == "transformers" else r for r in wanted]
+    wanted = _requirements(forged(parse_wheel_filename(vllm.name)[1].base_version))
     if plugin:
         wanted += [r for r in _requirements(plugin) if r.name != "vllm"]
         wanted.append(Requirement(TORCHVISION))

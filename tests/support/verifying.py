@@ -7,6 +7,19 @@ from pathlib import Path
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
+# The transforms that each release needs.
+_COMMON = {
+    "cuda-streams",
+    "empty-cache",
+    "free-blocks",
+    "layer-counts",
+    "layer-refs",
+    "logit-bias",
+    "lora-subclass",
+    "oink-dispatch",
+}
+FAULTS = {"0.26.0": _COMMON | {"batched-count"}, "0.35.0": _COMMON}
+
 
 def verify(env, *options, **variables):
     """The exit status, the facts, and the checks by name."""

@@ -1,0 +1,51 @@
+"""`forge verify --simulate` notices a transform that was left out, and a wait that was dropped."""
+
+import os
+import re
+
+import pytest
+
+from forge_transforms.hpu.verify.interpreter import Interpreter
+from forge_transforms.hpu.verify.probing import find_probes, run_probes
+from tests.support.environments import environment, install
+from tests.support.releases import forged
+from tests.support.verifying import FAULTS, names, verify
+
+
+def skips():
+    """Each transform is left out once: with half of the others or, if there is time, alone."""
+    for version, faults in FAULTS.items():
+        ids = sorted(faults)
+        alone = os.environ.get("FORGE_TEST_EACH_SKIP")
+        for group in [[id] for id in ids] if alone else [ids[::2], ids[1::2]]:
+            yield pytest.param(version, group, id=f"{version}-{'+'.join(group)}")
+
+
+@pytest.mark.parametrize(("version", "skipped"), list(skips()))
+def test_a_skipped_transform_fails_its_probe_and_no_other(version, skipped):
+    built = forged(version, *(f"--skip={id}" for id in skipped))
+    status, _, checks = verify(environment(built))
+    assert status == 1
+    assert names(checks, "failed") == set(skipped)
+    assert not names(checks, "cannot-run")
+
+
+@pytest.mark.parametrize(
+    ("file", "wait"),
+    [
+        ("hf3fs_mock_client.py", r"\S+\.wait_for\(event\)"),
+        ("hf3fs_connector.py", r"\S+\.wait_event\(main_stream_event\)"),
+    ],
+    ids=["client", "connector"],
+)
+def test_a_dropped_wait_fails_the_probe(tmp_path, file, wait):
+    env = install(tmp_path, forged("0.26.0"))
+    [path] = env.site_packages.rglob(file)
+    text, dropped = re.subn(wait, "pass", path.read_text())
+    assert dropped == 1
+    path.write_text(text)
+
+    probes = [probe for probe in find_probes() if probe.id == "cuda-streams"]
+    _, [check] = run_probes(Interpreter(env.python, simulate=True), probes, {})
+    assert check.result == "failed"
+    assert re.search(r"returned \[-1\]|failed to save", check.detail)

@@ -17,6 +17,7 @@ from .rewrite.context import Main
 from .rewrite.engine import rewrite
 from .rewrite.outcome import Outcome, Status
 from .rewrite.runtime import runtime_files
+from .rewrite.splice import has_notice
 from .rewrite.workspace import Workspace
 from .target import Distribution, Target
 from .tree import File, Tree, digest
@@ -155,6 +156,11 @@ def _part(
 
 def _earlier_manifest(target: Target, tree: Tree, selected: set[str]) -> Manifest | None:
     if manifest.NAME not in tree.dist_info:
+        if patched := [path for path, source in tree.sources.items() if has_notice(source)]:
+            raise ForgeError(
+                f"{tree.origin} has forge's changes, as in {patched[0]}, but no {manifest.NAME}. "
+                "Undo the patch, or pass a stock source."
+            )
         return None
     earlier = Manifest.parse(tree.dist_info[manifest.NAME].read(), tree.origin)
     ran = {outcome.id for outcome in earlier.transforms if outcome.status is not Status.SKIPPED}

@@ -58,7 +58,9 @@ def problems(plan: Plan) -> list[str]:
             title = f"{outcome.id} drifted in {part.tree.name} {part.tree.version}"
             lines.append(styled(title, "red", bold=True))
             for drift in outcome.drift:
-                lines.append(plain(f"  {drift.file}:{drift.line or 1}"))
+                lines.append(
+                    plain(f"  {drift.file}:{drift.line}" if drift.line else f"  {drift.file}")
+                )
                 lines += table([("expected:", drift.expected), ("found:", drift.found)], "    ")
             or_without = ", or --no-plugin" if part is plan.companion else ""
             lines.append(f"  To go on without it, pass {skip_flags(plan, outcome)}{or_without}.")

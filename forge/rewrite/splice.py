@@ -24,6 +24,10 @@ def spliced(file: Editor, edits: Iterable[Edit], ids: Iterable[str]) -> bytes:
     return text if file.encoding == "utf-8" else text.decode().encode(file.encoding)
 
 
+def has_notice(source: bytes) -> bool:
+    return source.find(_NOTICE, 0, 2000) >= 0
+
+
 def _with_notice(text: bytes, ids: set[str], newline: str) -> bytes:
     """Below the comments at the top: a shebang or coding line must keep its place."""
     lines = text.splitlines(keepends=True)

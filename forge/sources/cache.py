@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,8 @@ def cached_wheel(name: str, version: Version, note: Callable[[str], None]) -> Pa
             return wheel
         if any(folder.glob("*/*.whl")):
             note(f"The cached {name} {version} is damaged; fetching it again.")
+        for abandoned in _root(name).glob(".part-*"):  # by a build that was killed
+            shutil.rmtree(abandoned, ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=_root(name), prefix=".part-") as scratch:
             download = pip.download(name, version, Path(scratch))
             wheel = folder / _hash(download) / download.name

@@ -14,6 +14,7 @@ from tests.support.wheels import (
     assert_refused,
     build,
     checkout_files,
+    contents,
     forge,
     make_sdist,
     make_site,
@@ -118,6 +119,11 @@ def test_a_target_file_that_does_not_parse(tmp_path, refused, code):
 
 def test_a_file_that_is_no_target_is_never_parsed(tmp_path, out):
     assert build(make_wheel(tmp_path, {**FILES, "vllm/deep.py": DEEP}), out).exists()
+
+
+def test_a_tree_that_was_patched_by_hand(tmp_path, wheel, refused):
+    patched = contents(build(wheel, tmp_path / "first"), "vllm/")
+    refused(write_files(tmp_path / "checkout", checkout_files(patched)), SITE, "Undo the patch")
 
 
 def test_an_installed_tree_that_lacks_a_file(tmp_path, refused):

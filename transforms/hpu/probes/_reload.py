@@ -56,5 +56,6 @@ def expect_restored(make_layer: Callable[[], Layer], kind: str) -> torch.Tensor:
     expect(layer.loaded and not other.loaded, f"a restored loader {kind} misses its layer")
     if current_platform.use_sync_weight_loader():
         expect(synchronize.called, f"a restored loader {kind} no longer synchronises")
-    layerwise.initialize_online_processing(layer)  # reads the loader's __name__
+    named = hasattr(layer.weight.weight_loader, "__name__")
+    expect(named, f"a restored loader {kind} has no __name__, which reloading reads")
     return layer.loaded[0]

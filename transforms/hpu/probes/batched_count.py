@@ -22,8 +22,9 @@ def probe_compiled() -> None:
 
 def probe_chosen_tokens() -> None:
     sampler = _sampler()
-    if not hasattr(sampler, "gather_specific_token_logprobs"):
-        raise NotNeeded("the sampler has no gather_specific_token_logprobs")
+    method = getattr(sampler, "gather_specific_token_logprobs", None)
+    if not method or "batched_count_greater_than" not in method.__code__.co_names:
+        raise NotNeeded("batched_count_greater_than has no second caller")
     for rows in (2, 3):
         logprobs, tokens = _batch(rows)
         result = sampler().gather_specific_token_logprobs(logprobs, {0: [5]}, tokens)

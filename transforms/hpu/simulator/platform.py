@@ -70,15 +70,19 @@ class SimulatedHpuPlatform(Platform):  # type: ignore[misc]
         if vllm_config.parallel_config.worker_cls == "auto":
             vllm_config.parallel_config.worker_cls = f"{__package__}.worker.Worker"
         vllm_config.compilation_config.mode = CompilationMode.NONE
-        vllm_config.cache_config.enable_prefix_caching = False  # keys and values aren't paged
+        cache = vllm_config.cache_config
+        cache.block_size = cache.block_size or 16  # older releases leave it to the platform
+        cache.enable_prefix_caching = False  # keys and values aren't paged
         vllm_config.scheduler_config.async_scheduling = False
 
     @classmethod
     def validate_request(cls, *args: object, **kwargs: object) -> None:
         from vllm import SamplingParams
+        from vllm.exceptions import VLLMValidationError
 
         for params in (*args, *kwargs.values()):  # their order differs between releases
             if isinstance(params, SamplingParams):
                 for name, neutral in _NEUTRAL.items():
                     if getattr(params, name) != neutral:
-                        raise ValueError(f"the simulator's own worker needs {name}={neutral}")
+                        message = f"the simulator's own worker needs {name}={neutral}"
+                        raise VLLMValidationError(message, parameter=name)

@@ -46,6 +46,9 @@ class Worker(worker_base.WorkerBase):  # type: ignore[misc]
     def initialize_from_config(self, kv_cache_config: object) -> None:
         """Requests keep their own keys and values."""
 
+    def initialize_cache(self, num_gpu_blocks: int, num_cpu_blocks: int) -> None:
+        """Older releases call this too."""
+
     def compile_or_warm_up_model(self) -> Any:
         times = getattr(worker_base, "CompilationTimes", None)
         return times(0.0, 0.0) if times else 0.0

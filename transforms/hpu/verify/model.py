@@ -10,7 +10,7 @@ from ..probes._model import STEPS
 from .interpreter import Interpreter
 
 # The caller sees only that the engine died. The cause is in the engine's own log.
-ENGINE_ERROR = re.compile(r"^\(EngineCore.*?\b(\w+(?:Error|Exception): .*)", re.MULTILINE)
+ENGINE_ERROR = re.compile(r"^\(EngineCore.*?\b(\w+(?:Error|Exception)(?:: .*)?)$", re.MULTILINE)
 
 
 def try_model(interpreter: Interpreter, model: str, **options: object) -> list[Check]:

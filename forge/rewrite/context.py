@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ..errors import ForgeError
 from .editor import Editor
 from .outcome import Drift, Outcome, Status
 from .transform import Transform
@@ -23,11 +24,13 @@ class Context:
         self.outcome = Outcome(transform.id, Status.APPLIED)
         self._transform = transform
         self._workspace = workspace
+        self._last_path = transform.files[0]
 
     def file(self, path: str) -> Editor:
         """A file that must be there. Its absence is drift."""
         if path not in self._workspace.sources:
             raise Drift(path, None, "this file", "no such file")
+        self._last_path = path
         file = self._workspace.parse(path)
         file.outcome = self.outcome
         return file
@@ -51,6 +54,8 @@ class Context:
                 step(self)
             except Drift as drift:
                 self.report(drift)
+            except RecursionError:
+                raise ForgeError(f"{self._last_path} is nested too deeply to rewrite.") from None
 
     def report(self, drift: Drift) -> None:
         """Record drift and go on."""

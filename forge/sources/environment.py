@@ -37,18 +37,20 @@ class Environment:
             found = [
                 path
                 for path in sorted(folder.glob("*.dist-info"))
-                if canonicalize_name(path.name.partition("-")[0]) == canonicalize_name(name)
+                if canonicalize_name(path.stem.partition("-")[0]) == canonicalize_name(name)
             ]
             if len(found) > 1:
                 names = " and ".join(path.name for path in found)
                 raise ForgeError(f"{folder} holds {name} more than once: {names}. Reinstall it.")
+            # The older kind of editable install leaves only a link to its checkout.
+            found = found or [*folder.glob(f"{name.replace('-', '[-_]')}.egg-link")]
             if found:
                 return found[0]
         return None
 
     def version(self, name: str) -> str | None:
         dist_info = self.dist_info(name)
-        return PathDistribution(dist_info).version if dist_info else None
+        return PathDistribution(dist_info).version if dist_info and dist_info.is_dir() else None
 
 
 def _site_folders(prefix: Path, python: str = "python3*") -> list[Path]:

@@ -1,6 +1,7 @@
 """Read an installed distribution, also an editable one."""
 
 import json
+import os
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -23,7 +24,13 @@ _INSTALLER_FILES = {
 
 
 def read_installed(folder: Path, distribution: Distribution) -> Tree:
-    """`folder` is the distribution's dist-info."""
+    """`folder` is the distribution's dist-info, or its egg-link."""
+    if folder.suffix == ".egg-link":
+        from .checkout import read_checkout
+
+        return read_checkout(
+            Path(os.fsdecode(folder.read_bytes()).partition("\n")[0]), distribution
+        )
     site, package = folder.parent, distribution.package
     names = (name.partition("/")[2] for name in walk(site, [folder.name]))
     dist_info = {name: read_file(folder / name) for name in names if name not in _INSTALLER_FILES}

@@ -117,6 +117,11 @@ def test_a_target_file_that_does_not_parse(tmp_path, refused, code):
     refused(make_wheel(tmp_path, {**FILES, SITE: code + FILES[SITE]}), f"{SITE} does not parse")
 
 
+def test_a_target_file_that_parses_but_is_too_deep_to_follow(tmp_path, refused):
+    code = b"import torch\ntorch" + b".a" * 1200 + b".empty_cache()\n"
+    refused(make_wheel(tmp_path, {**FILES, SITE: code}), SITE)
+
+
 def test_a_file_that_is_no_target_is_never_parsed(tmp_path, out):
     assert build(make_wheel(tmp_path, {**FILES, "vllm/deep.py": DEEP}), out).exists()
 

@@ -95,6 +95,12 @@ def test_editable_install(tmp_path, out, expected, uses_git):
     assert not [name for name in contents(built) if "editable" in name or "direct_url" in name]
 
 
+def test_editable_install_of_the_older_kind(tmp_path, out, expected):
+    root = write_files(tmp_path / "checkout", checkout_files())
+    write_files(tmp_path / "venv", {"lib/python3.10/site-packages/vllm.egg-link": f"{root}\n."})
+    assert contents(build(tmp_path / "venv", out), "vllm/") == expected
+
+
 @pytest.mark.parametrize("kind", ["checkout", "package", "sdist"])
 def test_checkout_and_sdist(tmp_path, out, expected, kind):
     root = write_files(tmp_path / "vllm", checkout_files() | LITTER)

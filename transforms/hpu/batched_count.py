@@ -3,8 +3,6 @@
 import ast
 import re
 
-import libcst as cst
-
 from forge import Context, Drift, Editor, Example, Transform
 
 NAME = "batched_count_greater_than"
@@ -52,14 +50,10 @@ def _uncompile(context: Context, file: Editor, function: ast.FunctionDef) -> Non
     checks = [call for call in file.calls("torch._check") if function in file.ancestors(call)]
     file.remove(*(_statement(file, call) for call in checks))
     match function.body[0]:
-        case ast.Expr(ast.Constant(str()) as text) if SENTENCES_ON_COMPILING.search(
-            file.code(text)
-        ):
-            file.replace(text, _without_sentences_on_compiling)
-
-
-def _without_sentences_on_compiling(docstring: cst.SimpleString) -> cst.SimpleString:
-    return docstring.with_changes(value=SENTENCES_ON_COMPILING.sub("", docstring.value))
+        case ast.Expr(ast.Constant(str()) as docstring):
+            shorter, cuts = SENTENCES_ON_COMPILING.subn("", file.code(docstring))
+            if cuts:
+                file.replace(docstring, shorter)
 
 
 def _remove_hints(context: Context, file: Editor, names: list[str]) -> None:

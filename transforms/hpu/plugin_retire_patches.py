@@ -6,11 +6,10 @@ helpers that nothing else uses.
 
 import ast
 import re
-from functools import partial
-
-import libcst as cst
 
 from forge import Context, Editor, Example, Transform, syntax
+
+from .rules.dead_code import call_statement, defined_name, with_dead_code
 
 PATCHES = "vllm_gaudi/patches.py"
 ENTRY_POINTS = "vllm_gaudi/__init__.py"
@@ -33,10 +32,8 @@ def rewrite(context: Context) -> None:
         _expect_no_patches(context)
         return
     file, entry_points = context.file(PATCHES), context.file(ENTRY_POINTS)
-    statuses = context.main.statuses
-    retired = {
-        n for n, id in REPLACED_BY.items() if id in statuses and statuses[id].fault_is_absent
-    }
+    mended = {id for id, status in context.main.statuses.items() if status.fault_is_absent}
+    retired = {name for name, id in REPLACED_BY.items() if id in mended}
     gone: set[ast.stmt] = set()
     for node, name in _overwrites(file):
         if name in retired:
@@ -46,15 +43,12 @@ def rewrite(context: Context) -> None:
     if not gone:
         context.not_needed("patches.py overwrites nothing that forge has replaced")
         return
-    _add_dead_code(file, gone)
+    gone = with_dead_code(file, gone, keep="apply")
     late_calls = _add_idle_hook(file, gone)
     outermost = [statement for statement in gone if gone.isdisjoint(file.ancestors(statement))]
     file.remove(*outermost, with_comments=True)
     file.remove_unused_imports()
-    if isinstance(first := file.tree.body[0], ast.Expr) and _bullets(retired).search(
-        file.code(first)
-    ):
-        file.replace(first.value, partial(_without_bullets, retired))
+    _update_docstring(file, retired)
     removed = [f"{file.name}.{s.name}" for s in gone if isinstance(s, ast.FunctionDef)]
     _update_entry_points(entry_points, removed, late_calls)
     for other in context.files(*(name.rpartition(".")[2] for name in removed)):
@@ -74,13 +68,13 @@ def _overwrites(file: Editor) -> list[tuple[ast.expr, str]]:
     found: list[tuple[ast.expr, str]] = []
     for node in file.near(ast.expr, *REPLACED_BY):
         match node:
-            case ast.Attribute(attr=name, ctx=ast.Store()) | ast.Call(
-                ast.Name("setattr"), [_, ast.Constant(str(name)), _]
-            ) if name in REPLACED_BY:
+            case ast.Attribute(attr=name, ctx=ast.Store()):
+                found.append((node, name))
+            case ast.Call(ast.Name("setattr"), [_, ast.Constant(str(name)), _]):
                 found.append((node, name))
             case ast.Attribute(attr=name) | ast.Constant(str(name)) if name == GRANITE_TABLE:
                 found.append((node, name))
-    return found
+    return [(node, name) for node, name in found if name in REPLACED_BY]
 
 
 def _installer(file: Editor, overwrite: ast.expr) -> ast.stmt:
@@ -97,28 +91,6 @@ def _installer(file: Editor, overwrite: ast.expr) -> ast.stmt:
     return outermost
 
 
-def _add_dead_code(file: Editor, gone: set[ast.stmt]) -> None:
-    """Add the calls of removed functions, and the definitions that only removed code needs."""
-    names = syntax.find(file.tree, ast.Name)
-    before = None
-    while before != len(gone):
-        before = len(gone)
-        for definition in file.tree.body:
-            name = _defined_name(definition)
-            uses = [n for n in names if n.id == name and definition not in file.ancestors(n)]
-            live = [use for use in uses if gone.isdisjoint(file.ancestors(use))]
-            if definition in gone:
-                gone.update(_call_statement(file, use) for use in live)
-            elif name.startswith("_") and uses and not live:
-                gone.add(definition)
-            elif isinstance(definition, ast.FunctionDef) and name != "apply":
-                gone.update(
-                    [definition]
-                    if syntax.body(definition) and gone >= {*syntax.body(definition)}
-                    else []
-                )
-
-
 def _add_idle_hook(file: Editor, gone: set[ast.stmt]) -> list[str]:
     """The hook that defers patches is a patch of vLLM too. It goes once it serves none.
 
@@ -128,7 +100,7 @@ def _add_idle_hook(file: Editor, gone: set[ast.stmt]) -> list[str]:
     hooks = [statement for statement in apply.body if isinstance(statement, ast.FunctionDef)]
     if len(hooks) != 1:
         return []
-    functions = {_defined_name(statement): statement for statement in file.tree.body}
+    functions = {defined_name(statement): statement for statement in file.tree.body}
     remaining = [statement for statement in syntax.body(hooks[0])[1:] if statement not in gone]
     calls = [ast.unparse(statement).removesuffix("()") for statement in remaining]
     if not functions.keys() >= set(calls):
@@ -144,7 +116,7 @@ def _add_idle_hook(file: Editor, gone: set[ast.stmt]) -> list[str]:
 
 
 def _update_entry_points(file: Editor, removed: list[str], late_calls: list[str]) -> None:
-    file.remove(*(_call_statement(file, use) for use in file.uses(*removed)), with_comments=True)
+    file.remove(*(call_statement(file, use) for use in file.uses(*removed)), with_comments=True)
     if not late_calls:
         return
     # A general plugin runs when the hook did: in every process, once the platform is known.
@@ -156,35 +128,17 @@ def _update_entry_points(file: Editor, removed: list[str], late_calls: list[str]
     file.insert_after(statement, "\n".join(f"{module}.{call}()" for call in late_calls))
 
 
-def _call_statement(file: Editor, use: ast.expr) -> ast.stmt:
-    call = file.call_of(use)
-    if call is None or not isinstance(statement := file.parent(call), ast.Expr):
-        raise file.drift(use, "a plain call of the retired patch")
-    return statement
-
-
-def _defined_name(statement: ast.stmt) -> str:
-    match statement:
-        case (
-            ast.FunctionDef(name=name)
-            | ast.Assign(targets=[ast.Name(name)])
-            | ast.AnnAssign(target=ast.Name(name))
-        ):
-            return name
-    return ""
-
-
 def _imports_vllm(function: ast.stmt) -> bool:
     return bool(re.search(r"^ *(from|import) vllm\b", ast.unparse(function), re.MULTILINE))
 
 
-def _bullets(names: set[str]) -> re.Pattern[str]:
-    """The items of the module's docstring that describe these patches."""
-    return re.compile(rf"(?m)^\* ``vllm\.[\w.]*\.({'|'.join(names)})``.*\n(  .*\n)*(\r?\n)?")
-
-
-def _without_bullets(names: set[str], docstring: cst.SimpleString) -> cst.SimpleString:
-    return docstring.with_changes(value=_bullets(names).sub("", docstring.value))
+def _update_docstring(file: Editor, retired: set[str]) -> None:
+    """It has an item for each patch."""
+    item = rf"(?m)^\* ``vllm\.[\w.]*\.({'|'.join(retired)})``.*\n(  .*\n)*(\r?\n)?"
+    if isinstance(docstring := file.tree.body[0], ast.Expr):
+        shorter, cuts = re.subn(item, "", file.code(docstring.value))
+        if cuts:
+            file.replace(docstring.value, shorter)
 
 
 TRANSFORM = Transform(

@@ -26,7 +26,7 @@ class DeviceType(enum.IntEnum):
 def install() -> None:
     _add_modules()
     torch.hpu = sys.modules["habana_frameworks.torch.hpu"]  # type: ignore[attr-defined]
-    torch.accelerator.set_device_index = _nothing  # type: ignore[assignment]  # there is only one
+    torch.accelerator.set_device_index = _nothing  # there is only one
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()

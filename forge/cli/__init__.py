@@ -1,5 +1,6 @@
 """The `forge` command. Its modules import the engine only once they run."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +24,8 @@ class _Forge(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Expected errors become one line. Bugs keep their traceback."""
+        # Syntax trees are millions of objects without cycles; scanning them only costs time.
+        gc.disable()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -33,6 +36,8 @@ class _Forge(click.Group):
             message = ": ".join(
                 str(part) for part in (error.filename, error.strerror or error) if part
             )
+        finally:
+            gc.enable()
         click.echo(f"{styled('error:', 'red')} {plain(message)}", err=True)
         raise SystemExit(2)
 

@@ -1,3 +1,4 @@
+import gc
 from typing import Any
 
 import click
@@ -29,6 +30,7 @@ def command(target: str | None, sources: tuple[str, ...], as_json: bool, **choic
         statuses += summary.statuses(plan)
         problems += summary.problems(plan)
         del plan
+        gc.collect()
 
     is_sound = all(report["ok"] for report in reports)
     if as_json:

@@ -1,6 +1,5 @@
 """From command-line options to a plan."""
 
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,12 +38,7 @@ def plan_for(target: Target, source: str | None, choice: Choice) -> Plan:
         warn(warning)
     if tree.version.is_devrelease:
         note(f"{tree.name} {tree.version} is a development version; forge is tested on releases.")
-    # Syntax trees are millions of objects without cycles; scanning them only costs time.
-    gc.disable()
-    try:
-        return make_plan(target, tree, plugin, selected, label)
-    finally:
-        gc.enable()
+    return make_plan(target, tree, plugin, selected, label)
 
 
 def require_sound(plan: Plan, as_json: bool) -> None:

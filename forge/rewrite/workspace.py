@@ -12,6 +12,7 @@ class Workspace:
         self.sources = dict(sources)
         self.runtime_package = runtime_package
         self.parsed: dict[str, Editor] = {}
+        self._lacking: dict[tuple[str, ...], set[str]] = {}
 
     def paths(self, *patterns: str) -> list[str]:
         """The files that match an `fnmatch` pattern, less forge's own additions."""
@@ -21,9 +22,13 @@ class Workspace:
 
     def mentioning(self, paths: Sequence[str], triggers: Sequence[str]) -> Iterator[str]:
         needles = [trigger.encode() for trigger in triggers]
+        # The run that checks a rewrite need not search the unchanged files again.
+        lacking = self._lacking.setdefault(tuple(triggers), set())
         for path in paths:
-            if any(map(self.sources[path].__contains__, needles)):
+            if path not in lacking and any(map(self.sources[path].__contains__, needles)):
                 yield path
+            else:
+                lacking.add(path)
 
     def parse(self, path: str) -> Editor:
         if path not in self.parsed:
@@ -37,6 +42,8 @@ class Workspace:
     def update(self, path: str, data: bytes) -> None:
         self.sources[path] = data
         self.forget(path)
+        for lacking in self._lacking.values():
+            lacking.discard(path)
 
     def copy(self) -> "Workspace":
         return Workspace(self.sources, self.runtime_package)

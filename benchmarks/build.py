@@ -4,6 +4,7 @@ python -m benchmarks.build [VERSION]...
 """
 
 import hashlib
+import os
 import shutil
 import statistics
 import subprocess
@@ -83,6 +84,7 @@ def _medians(
             job()
             samples[name].append(time.perf_counter() - start)
             between()
+            os.sync()  # or the next job waits for this one's writes
     return {name: statistics.median(times) for name, times in samples.items()}
 
 

@@ -46,7 +46,9 @@ def latest(name: str, note: Callable[[str], None]) -> Version:
 
 
 def _root(name: str) -> Path:
-    return Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("forge")) / name
+    return (
+        Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("vllm-forge")) / name
+    )
 
 
 def _intact(folder: Path) -> Path | None:

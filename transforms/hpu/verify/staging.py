@@ -50,7 +50,8 @@ def _stage() -> Path:
     """Copy the code to a folder that outlives this process, named after what it holds."""
     files = _files()
     name = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
-    root = platformdirs.user_cache_path("vllm-forge") / "probes" / name
+    cache = os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("vllm-forge")
+    root = Path(cache, "probes", name).absolute()
     for path, text in files.items():
         _write_if_missing(root / path, text)
     return root

@@ -38,6 +38,8 @@ WHEEL = [sys.executable, "-m", "wheel"]
 @click.argument("versions", nargs=-1)
 @click.option("--rounds", default=5, show_default=True, help="The median of this many is shown.")
 def main(versions: tuple[str, ...], rounds: int) -> None:
+    # Installed tools have their bytecode; an editable forge must be allowed to write its own.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     target = load_target("hpu")
     for version in versions or ("0.26.0", "0.35.0"):
         with tempfile.TemporaryDirectory() as scratch:

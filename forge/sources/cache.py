@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -56,8 +57,18 @@ def _intact(folder: Path) -> Path | None:
 
 
 def _hash(path: Path) -> str:
+    """Of the two halves' hashes, so that both cores share the work."""
+    half = path.stat().st_size // 2 + 1
+    with ThreadPoolExecutor(2) as pool:
+        digests = pool.map(lambda start: _digest(path, start, half), (0, half))
+        return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def _digest(path: Path, start: int, size: int) -> bytes:
     digest = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(2**20):
+        file.seek(start)
+        while block := file.read(min(size, 2**20)):
             digest.update(block)
-    return digest.hexdigest()
+            size -= len(block)
+    return digest.digest()

@@ -14,7 +14,7 @@ from tests.support.trees import workspace
 PATH = "vllm/v1/sample/a.py"
 TRANSFORMS = [TARGET.transform(id) for id in ("empty-cache", "batched-count")]
 # Markers: «» is what goes, ⟦⟧ is what comes, → is one indent.
-CALL = "«torch.accelerator.empty_cache»⟦forge_memory.empty_cache⟧()"
+CALL = "«torch.accelerator.empty_cache»⟦forge_memory.release_cache⟧()"
 FRAGMENTS = [
     CALL,
     f"naïve = 'é'; {CALL}  # torch.accelerator.empty_cache()",

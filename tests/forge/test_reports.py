@@ -66,7 +66,7 @@ def test_a_terminal_gets_a_pager_and_colour_but_no_input_escapes(tmp_path, no_co
         "diff", "--source", source, *ONLY, PAGER=str(pager), LESS="", NO_COLOR=no_color
     )
     assert shown.startswith("paged")
-    assert ("\x1b[32m+    forge_memory.empty_cache()" in shown) == (not no_color)
+    assert ("\x1b[32m+    forge_memory.release_cache()" in shown) == (not no_color)
     assert "\x1b[2J" not in shown
     assert "\\x1b[2J" in shown
 
@@ -112,7 +112,7 @@ def test_list():
 
 def test_explain():
     text = " ".join(forge("explain", "empty-cache").stdout.split())
-    for words in ("not a DeviceAllocator", "Why", "forge_memory.empty_cache()", "When it can go"):
+    for words in ("not a DeviceAllocator", "Why", "forge_memory.release_cache()", "When it can go"):
         assert words in text
     assert json.loads(forge("explain", "plugin-oink", "--json").stdout)["requires"] == [
         "oink-dispatch"

@@ -17,7 +17,7 @@ from forge.rewrite.engine import rewrite
 from forge.sources.wheel import read_wheel
 from forge_transforms.hpu import TARGET
 from tests.support.environments import stock_plugin
-from tests.support.releases import wheel
+from tests.support.releases import wheel, without_data_parallel_condition
 from tests.support.trees import ALL_APPLIED
 
 HF3FS = "vllm/distributed/kv_transfer/kv_connector/v1/hf3fs/utils/hf3fs_mock_client.py"
@@ -83,15 +83,6 @@ def stock(id):
     if id == "sequence-parallel-moe":  # no release has this fault
         sources = changed(sources, subject.file, without_data_parallel_condition)
     return sources
-
-
-def without_data_parallel_condition(text):
-    return re.sub(
-        r"(?s)(def use_sequence_parallel_moe.*?)and self.data_parallel_size > 1",
-        r"\1",
-        text,
-        count=1,
-    )
 
 
 def changed(sources, path, change):

@@ -5,10 +5,12 @@ import re
 
 import pytest
 
+from forge_transforms.hpu import sequence_parallel_moe
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes, run_probes
 from tests.support.environments import environment, install
-from tests.support.releases import forged
+from tests.support.releases import forged, without_data_parallel_condition
+from tests.support.trees import edited
 from tests.support.verifying import FAULTS, names, verify
 
 
@@ -49,3 +51,17 @@ def test_a_dropped_wait_fails_the_probe(tmp_path, file, wait):
     _, [check] = run_probes(Interpreter(env.python, simulate=True), probes, {})
     assert check.result == "failed"
     assert re.search(r"returned \[-1\]|failed to save", check.detail)
+
+
+def test_a_fault_that_no_release_has_is_caught_and_mended(tmp_path):
+    env = install(tmp_path, forged("0.26.0"))
+    path = env.site_packages / sequence_parallel_moe.CONFIG
+    faulty = without_data_parallel_condition(path.read_text())
+    files = {sequence_parallel_moe.CONFIG: faulty}
+    mended = edited(sequence_parallel_moe.TRANSFORM, files, sequence_parallel_moe.CONFIG)
+
+    probes = [probe for probe in find_probes() if probe.id == "sequence-parallel-moe"]
+    for text, result in ((faulty, "failed"), (mended, "passed")):
+        path.write_text(text)
+        _, [check] = run_probes(Interpreter(env.python, simulate=True), probes, {})
+        assert (check.name, check.result) == ("sequence-parallel-moe", result), check

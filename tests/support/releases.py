@@ -72,6 +72,16 @@ def forge(*arguments, **options):
     return subprocess.run(command, capture_output=True, **{"text": True, **options})
 
 
+def without_data_parallel_condition(text):
+    """The fault of sequence-parallel-moe, which only development versions have."""
+    return re.sub(
+        r"(?s)(def use_sequence_parallel_moe.*?)and self.data_parallel_size > 1",
+        r"\1",
+        text,
+        count=1,
+    )
+
+
 def _index_url():
     from pip._internal.commands import create_command
 

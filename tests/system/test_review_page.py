@@ -41,7 +41,7 @@ def test_changes_are_side_by_side_and_highlighted_under_their_reason(tab):
     assert TARGET.transform("empty-cache").why.replace("`", "") in section.inner_text()
     old = section.locator("td.code.removed", has_text="torch.accelerator.empty_cache()")
     new = old.locator("xpath=following-sibling::td[2]")
-    assert new.inner_text() == "    forge_memory.empty_cache()"
+    assert new.inner_text() == "    forge_memory.release_cache()"
     assert old.bounding_box()["y"] == new.bounding_box()["y"]
     assert old.bounding_box()["x"] < new.bounding_box()["x"]
 

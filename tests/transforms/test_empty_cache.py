@@ -12,16 +12,16 @@ CALL = "import torch\ntorch.accelerator.empty_cache()\n"
 @pytest.mark.parametrize(
     ("imports", "call", "helper"),
     [
-        ("import torch", "torch.accelerator.empty_cache", "empty_cache"),
-        ("import torch", "torch.cuda.empty_cache", "empty_cuda_cache"),
-        ("import torch", "torch._C._host_emptyCache", "empty_cuda_host_cache"),
-        ("import torch", "torch.accelerator.empty_host_cache", "empty_host_cache"),
-        ("import torch as t", "getattr(t.accelerator, 'empty_cache')", "empty_cache"),
-        ("from torch.cuda import empty_cache as free", "free", "empty_cuda_cache"),
+        ("import torch", "torch.accelerator.empty_cache", "release_cache"),
+        ("import torch", "torch.cuda.empty_cache", "release_cuda_cache"),
+        ("import torch", "torch._C._host_emptyCache", "release_cuda_host_cache"),
+        ("import torch", "torch.accelerator.empty_host_cache", "release_host_cache"),
+        ("import torch as t", "getattr(t.accelerator, 'empty_cache')", "release_cache"),
+        ("from torch.cuda import empty_cache as free", "free", "release_cuda_cache"),
         (
             "from vllm.platforms import current_platform as p",
             "p.empty_cache",
-            "empty_platform_cache",
+            "release_platform_cache",
         ),
     ],
 )
@@ -31,7 +31,7 @@ def test_spellings(imports, call, helper):
 
 
 def test_nvidia_models_are_shared_code():
-    after = f"import torch\n{IMPORT}forge_memory.empty_cache()\n"
+    after = f"import torch\n{IMPORT}forge_memory.release_cache()\n"
     assert_rewrites(TRANSFORM, "vllm/models/m/nvidia/a.py", CALL, after)
 
 

@@ -7,15 +7,16 @@ from forge import Context, Example, Transform
 from .rules.files import is_vendor_code
 
 PLATFORM_CALL = "vllm.platforms.current_platform.empty_cache"
+# No helper's name holds a trigger, so a rewritten file is not parsed again.
 HELPERS = {
-    "torch.accelerator.empty_cache": "empty_cache",
-    "torch.accelerator.memory.empty_cache": "empty_cache",
-    "torch.accelerator.empty_host_cache": "empty_host_cache",
-    "torch.accelerator.memory.empty_host_cache": "empty_host_cache",
-    "torch.cuda.empty_cache": "empty_cuda_cache",
-    "torch.cuda.memory.empty_cache": "empty_cuda_cache",
-    "torch._C._host_emptyCache": "empty_cuda_host_cache",
-    PLATFORM_CALL: "empty_platform_cache",
+    "torch.accelerator.empty_cache": "release_cache",
+    "torch.accelerator.memory.empty_cache": "release_cache",
+    "torch.accelerator.empty_host_cache": "release_host_cache",
+    "torch.accelerator.memory.empty_host_cache": "release_host_cache",
+    "torch.cuda.empty_cache": "release_cuda_cache",
+    "torch.cuda.memory.empty_cache": "release_cuda_cache",
+    "torch._C._host_emptyCache": "release_cuda_host_cache",
+    PLATFORM_CALL: "release_platform_cache",
 }
 
 
@@ -59,7 +60,7 @@ TRANSFORM = Transform(
 
 
             def shut_down():
-                forge_memory.empty_cache()
+                forge_memory.release_cache()
         """,
     ),
     files=("vllm/*",),

@@ -24,12 +24,12 @@ def platform(monkeypatch):
 
 def test_empty_cache_asks_the_platform_on_gaudi_and_torch_elsewhere(platform):
     with mock.patch("torch.accelerator.empty_cache") as original:
-        memory.empty_cache()
+        memory.release_cache()
         platform.empty_cache = mock.Mock()
-        memory.empty_cache()
+        memory.release_cache()
         assert (platform.empty_cache.call_count, original.call_count) == (1, 0)
         platform.device_type = "cuda"
-        memory.empty_cache()
+        memory.release_cache()
         assert (platform.empty_cache.call_count, original.call_count) == (1, 1)
 
 

@@ -8,7 +8,7 @@ import torch
 from .device import is_hpu
 
 
-def empty_platform_cache() -> None:
+def release_platform_cache() -> None:
     from vllm.platforms import current_platform
 
     # A platform answers None for what it lacks.
@@ -16,26 +16,26 @@ def empty_platform_cache() -> None:
         empty()
 
 
-def empty_cache() -> None:
+def release_cache() -> None:
     if is_hpu():
-        empty_platform_cache()
+        release_platform_cache()
     else:
         torch.accelerator.empty_cache()
 
 
-def empty_cuda_cache() -> None:
+def release_cuda_cache() -> None:
     if is_hpu():
-        empty_platform_cache()
+        release_platform_cache()
     else:
         torch.cuda.empty_cache()
 
 
-def empty_host_cache() -> None:
+def release_host_cache() -> None:
     # The host cache holds pinned memory, which vLLM does not use on Gaudi.
     if not is_hpu():
         torch.accelerator.empty_host_cache()
 
 
-def empty_cuda_host_cache() -> None:
+def release_cuda_host_cache() -> None:
     if not is_hpu():
         torch._C._host_emptyCache()  # type: ignore[attr-defined,unused-ignore]

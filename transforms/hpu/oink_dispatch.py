@@ -23,13 +23,17 @@ def rewrite(context: Context) -> None:
 
 def _bypass_gate(context: Context) -> None:
     """The gate is in `forward_cuda`; an out-of-tree platform runs `forward_native`."""
-    file = context.file(LAYERS)
-    forward = file.function("RMSNorm.forward_native")
+    try_oink_first(context.file(LAYERS), "RMSNorm.forward_native", "direct")
+
+
+def try_oink_first(file: Editor, method: str, helper: str) -> None:
+    """Make a layer's forward method return what the runtime helper gives, unless that is None."""
+    forward = file.function(method)
     if file.uses_runtime(forward, "oink"):
         return
     if len(syntax.parameters(forward)) != 3:
         raise file.drift(forward, "a method of an input and a residual")
-    call = f"{file.runtime('oink')}.direct({', '.join(syntax.parameters(forward))})"
+    call = f"{file.runtime('oink')}.{helper}({', '.join(syntax.parameters(forward))})"
     file.insert_first(forward, f"if (normalised := {call}) is not None:\n    return normalised")
 
 

@@ -2,6 +2,8 @@
 
 from forge import Context, Example, Transform, syntax
 
+from .oink_dispatch import try_oink_first
+
 LAYERS = "vllm_gaudi/ops/hpu_layernorm.py"
 WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
 
@@ -11,14 +13,7 @@ def rewrite(context: Context) -> None:
 
 
 def _ask_dispatch(context: Context) -> None:
-    file = context.file(LAYERS)
-    forward = file.function("HPURMSNorm.forward_oot")
-    if file.uses_runtime(forward, "oink"):
-        return
-    if len(syntax.parameters(forward)) != 3:
-        raise file.drift(forward, "a method of an input and a residual")
-    call = f"{file.runtime('oink')}.dispatched({', '.join(syntax.parameters(forward))})"
-    file.insert_first(forward, f"if (normalised := {call}) is not None:\n    return normalised")
+    try_oink_first(context.file(LAYERS), "HPURMSNorm.forward_oot", "dispatched")
 
 
 def _install_priorities(context: Context) -> None:

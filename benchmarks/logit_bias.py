@@ -21,7 +21,7 @@ import torch
 from forge import ForgeError
 from forge.sources import read_source
 from transforms.hpu import TARGET
-from transforms.hpu.runtime.logit_bias import apply_state
+from transforms.hpu.runtime.sampling.logit_bias import apply_state
 
 from .upstream_bias import KERNEL_FILE, TABLE_NAMES, load_launcher
 

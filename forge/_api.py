@@ -1,8 +1,8 @@
 """The public API, which `forge` loads on first use."""
 
 from .errors import ForgeError
-from .packaging.install import InstallRules
-from .packaging.metadata import RequirementChange, extra_of
+from .metadata import RequirementChange, extra_of
+from .project import InstallRules
 from .rewrite import syntax
 from .rewrite.context import Context
 from .rewrite.editor import Editor

@@ -1,5 +1,7 @@
 """What remains after the rewrite. Lines refer to the files as the wheel holds them."""
 
+from collections.abc import Mapping, Sequence
+
 from .plan import Part
 from .rewrite.context import Main
 from .rewrite.engine import run
@@ -7,7 +9,7 @@ from .rewrite.outcome import Finding
 from .rewrite.workspace import Workspace
 
 
-def audit(part: Part) -> dict[str, list[Finding]]:
+def audit(part: Part) -> Mapping[str, Sequence[Finding]]:
     target = part.target
     forged = Workspace({**part.tree.sources, **part.changes}, target.runtime_package)
     left = {

@@ -7,16 +7,14 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from . import __version__
+from . import __version__, manifest, metadata
 from .errors import ForgeError
-from .packaging import manifest, metadata
-from .packaging.manifest import Manifest
-from .packaging.metadata import RequirementChange
+from .manifest import Manifest
+from .metadata import RequirementChange
 from .pairing import Mismatch, mismatches
 from .rewrite.context import Main
 from .rewrite.engine import rewrite
 from .rewrite.outcome import Outcome, Status
-from .rewrite.runtime import runtime_files
 from .rewrite.splice import has_notice
 from .rewrite.workspace import Workspace
 from .target import Distribution, Target
@@ -117,7 +115,7 @@ def make_plan(
             raise in_plugin(error) from error
 
     outcomes = [outcome for part in plan.parts for outcome in part.outcomes + part.recorded]
-    runtime = runtime_files(target, {module for outcome in outcomes for module in outcome.runtime})
+    runtime = target.runtime_files({module for outcome in outcomes for module in outcome.runtime})
     main.changes |= {path: data for path, data in runtime.items() if tree.sources.get(path) != data}
     if plan.companion:
         _tie(plan.companion, main)

@@ -1,39 +1,28 @@
 """A target supplies everything that is specific to one package and one kind of hardware."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from packaging.requirements import Requirement
 
 from .errors import ForgeError
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
-
-    from .packaging.install import InstallRules
-    from .packaging.metadata import RequirementChange
-    from .rewrite.outcome import Finding
-    from .rewrite.transform import Transform
-    from .rewrite.workspace import Workspace
-    from .verification import Verification, VerifyRequest
+from .metadata import RequirementChange
+from .project import InstallRules, Project
+from .rewrite.outcome import Finding
+from .rewrite.runtime import runtime_files
+from .rewrite.transform import Transform
+from .rewrite.workspace import Workspace
+from .verification import Verification, VerifyRequest
 
 
 @dataclass(frozen=True, kw_only=True)
-class Distribution:
-    name: str
-    package: str
+class Distribution(Project):
     transforms: tuple[Transform, ...]
-    oldest: str = "0"
-    drops: Callable[[str], bool] = lambda path: False
-    """Whether a file stays out of the wheel."""
     requirement_rules: Callable[[Sequence[Requirement], Workspace], list[RequirementChange]] = (
         lambda requirements, workspace: []
     )
-    requirements_file: str = "requirements.txt"
-    """Read from a checkout that has no built metadata."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +57,9 @@ class Target:
     @property
     def transforms(self) -> tuple[Transform, ...]:
         return self.distribution.transforms + (self.companion.transforms if self.companion else ())
+
+    def runtime_files(self, modules: Iterable[str]) -> dict[str, bytes]:
+        return runtime_files(self.runtime, self.runtime_package, modules)
 
     def transform(self, id: str) -> Transform:
         known = {transform.id: transform for transform in self.transforms}

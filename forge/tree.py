@@ -1,6 +1,5 @@
 """A distribution's files, read from any kind of source and never written back."""
 
-import base64
 import hashlib
 import zlib
 from collections.abc import Mapping
@@ -9,11 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-
-def record_hash(data: bytes, algorithm: str = "sha256") -> str:
-    """A hash as RECORD spells it."""
-    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest())
-    return f"{algorithm}={digest.rstrip(b'=').decode()}"
+from .record import record_hash
 
 
 @dataclass(frozen=True, slots=True)

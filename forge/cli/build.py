@@ -16,7 +16,8 @@ from . import options
 @options.common
 def command(target: str | None, source: str | None, out: str, as_json: bool, **choice: Any) -> None:
     """Write the forged wheel, and the plugin's beside it."""
-    from ..packaging import metadata, output, wheel
+    from .. import metadata
+    from ..packaging import output, wheel
     from ..packaging.archive import write_zip
     from ..packaging.install import installation
     from ..report import summary
@@ -36,7 +37,7 @@ def command(target: str | None, source: str | None, out: str, as_json: bool, **c
     needs = [r for part in plan.parts for r in metadata.requirements(part.metadata)]
     install = installation(
         plan.target.install,
-        environment_of(source, plan.target.distribution),
+        environment_of(source, plan.target.distribution).version,
         folder,
         list(wheels),
         [need for need in needs if need.name not in forged and not metadata.extra_of(need)],

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ForgeError
-from ..packaging.metadata import checked_label
+from ..metadata import checked_label
 from ..plan import Plan, in_plugin, make_plan
 from ..report import summary
 from ..report.data import plan_as_dict

@@ -1,12 +1,10 @@
-import os
-import shutil
 import sys
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
 from ..errors import ForgeError
+from ..folders import find_interpreter
 from ..report.text import count, note, plain, show, show_json, styled
 from ..verification import Check, Verification, VerifyRequest
 from . import options
@@ -30,7 +28,7 @@ def command(
         raise ForgeError(f"The target {chosen.name} has nothing to verify with.")
     if model is not None and not model.strip():
         raise ForgeError("--model is empty. Give a model's name or folder.")
-    request = VerifyRequest(_interpreter(python), simulate, model)
+    request = VerifyRequest(find_interpreter(python), simulate, model)
     note(f"Verifying {request.python} ...")
     verification = chosen.verify(request)
     if as_json:
@@ -38,15 +36,6 @@ def command(
     else:
         show(_report(verification, simulate))
     sys.exit(0 if verification.ok else 1)
-
-
-def _interpreter(given: str | None) -> Path:
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or sys.executable
-    name = active if given is None else given
-    found = shutil.which(os.path.join(name, "bin", "python") if os.path.isdir(name) else name)
-    if not found:
-        raise ForgeError(f"There is no Python at {name!r}. Name an interpreter with --python.")
-    return Path(found).absolute()  # not resolved: a venv's Python is a link that leaves the venv
 
 
 def _report(verification: Verification, simulated: bool) -> list[str]:

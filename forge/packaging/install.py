@@ -7,17 +7,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from ..sources.environment import Environment
-
-
-@dataclass(frozen=True, kw_only=True)
-class InstallRules:
-    protected: tuple[str, ...]
-    """Pinned to the environment's versions. The first is expected to be there."""
-    if_absent: str
-    """The warning for when it is not."""
-    known_needs: Callable[[Requirement], Sequence[Requirement]] = lambda requirement: ()
-    """What a requirement needs in turn, where that may reject a protected version."""
+from ..project import InstallRules
 
 
 @dataclass
@@ -29,7 +19,7 @@ class Installation:
 
 def installation(
     rules: InstallRules | None,
-    environment: Environment,
+    installed_version: Callable[[str], str | None],
     folder: Path,
     wheels: Sequence[str],
     requirements: Sequence[Requirement],
@@ -46,7 +36,7 @@ def installation(
     if rules is None:
         return Installation([pip(*paths), reinstall])
 
-    pins = {name: version for name in rules.protected if (version := environment.version(name))}
+    pins = {name: version for name in rules.protected if (version := installed_version(name))}
     constrained = ("-c", path("constraints.txt"))
     result = Installation([pip(*constrained, *paths), reinstall])
     result.files["constraints.txt"] = "".join(f"{name}=={pin}\n" for name, pin in pins.items())

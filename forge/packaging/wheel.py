@@ -4,10 +4,9 @@ import csv
 import io
 import re
 
-from .. import __version__
+from .. import __version__, manifest
 from ..plan import Part
 from ..tree import File
-from . import manifest
 
 _TAG = "py3-none-any"
 _WHEEL = f"""\

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..packaging.manifest import outcome_as_dict
+from ..manifest import outcome_as_dict
 from ..plan import Part, Plan
 from .summary import skip_flags
 

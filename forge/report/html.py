@@ -11,11 +11,10 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 from pygments.token import STANDARD_TYPES
 
+from ..parsing import encoding_of
 from ..plan import Part, Plan
 from ..rewrite.engine import edited
-from ..rewrite.module import encoding_of
 from ..rewrite.outcome import Outcome
-from ..rewrite.runtime import runtime_files
 from ..rewrite.workspace import Workspace
 from .patch import FileChange
 from .text import count, plain
@@ -52,7 +51,7 @@ def _changes(plan: Plan, part: Part, outcome: Outcome, shown: set[str]) -> list[
     changes = []
     for path in sorted(outcome.edits):
         changes.append(FileChange(path, stock.sources[path], edited(stock, path, [outcome])))
-    for path, data in runtime_files(plan.target, outcome.runtime).items():
+    for path, data in plan.target.runtime_files(outcome.runtime).items():
         if path in plan.main.changes and path not in shown:
             shown.add(path)
             changes.append(FileChange(path, plan.main.tree.sources.get(path), data))

@@ -10,7 +10,7 @@ from . import fragments
 from .fragments import Change
 from .module import Located, Module, first_line
 from .names import imported
-from .outcome import Edit, Finding, Outcome, Site
+from .outcome import Edit, Left, Outcome, Site
 
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
 _BLANK = b" \t\f\r\n"
@@ -128,10 +128,11 @@ class Editor(Module):
         }
         if name := bound.get(f"{self._runtime_package}.{module}"):
             return name
-        name = f"forge_{module}"
+        package, _, leaf = f"{self._runtime_package}.{module}".rpartition(".")
+        name = f"forge_{leaf}"
         while name.encode() in self.text:
             name += "_"
-        code = f"from {self._runtime_package} import {module} as {name}"
+        code = f"from {package} import {leaf} as {name}"
         header = self.tree.body[: ast.get_docstring(self.tree) is not None]
         header += takewhile(imports.__contains__, self.tree.body[len(header) :])
         if header:
@@ -148,9 +149,9 @@ class Editor(Module):
             use is node or node in self.ancestors(use) for use in self.uses(qualified)
         )
 
-    def leave(self, node: Located, reason: str) -> None:
-        """Record a site that stays as it is, with the known reason."""
-        self.outcome.left.append(Finding(self.path, node.lineno, reason))
+    def leave(self, node: Located, reason: str, *, feature: str = "") -> None:
+        """Record a site that stays as it is, with the known reason and what it touches."""
+        self.outcome.left.append(Left(self.path, node.lineno, reason, feature))
 
     def _edit(self, start: int, end: int, text: str, site: Located | None = None) -> None:
         self.outcome.edits.setdefault(self.path, []).append(Edit(start, end, text.encode()))

@@ -1,10 +1,11 @@
 """Run transforms over a workspace, splice their edits, and check the result."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ..parallel import shared_map
+from ..parsing import UNPARSABLE, compile_quietly
 from .context import Context, Main
-from .module import UNPARSABLE, compile_quietly
 from .outcome import Drift, Outcome, Status
 from .splice import spliced
 from .transform import Transform
@@ -45,7 +46,8 @@ def run(transform: Transform, workspace: Workspace, main: Main) -> Outcome:
     context = Context(transform, workspace, main)
     context.each(transform.rewrite)
     outcome = context.outcome
-    outcome.sites, outcome.left = sorted(set(outcome.sites)), sorted(set(outcome.left))
+    left = {replace(site, feature=site.feature or transform.summary) for site in outcome.left}
+    outcome.sites, outcome.left = sorted(set(outcome.sites)), sorted(left)
     return outcome
 
 

@@ -1,32 +1,18 @@
 """One Python file, parsed with `ast`, in which sites are located."""
 
 import ast
-import tokenize
-import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ..errors import ForgeError
+from ..parsing import encoding_of, parse, reading
 from .names import Binding, Function, Scope, bindings, statements
 from .outcome import Drift
 
 Node = TypeVar("Node", bound=ast.AST)
 Located = ast.expr | ast.stmt
-UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-
-
-def compile_quietly(source: bytes, path: str, flags: int = 0) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return compile(source, path, "exec", flags, dont_inherit=True)
-
-
-def encoding_of(source: bytes) -> str:
-    return tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)[0]
 
 
 def module_name(path: str) -> str:
@@ -46,16 +32,14 @@ class Module:
         self._data = data
         self._parents: dict[ast.AST, ast.AST] = {}
         self._bindings: dict[Scope, dict[str, Binding]] = {}
-        with self._reading():
+        with reading(path):
             self.encoding = encoding_of(data)
             # `ast` counts columns in UTF-8 bytes, whatever the file's encoding.
             self.text = data if self.encoding == "utf-8" else data.decode(self.encoding).encode()
 
     @cached_property
     def tree(self) -> ast.Module:
-        with self._reading():
-            tree: ast.Module = compile_quietly(self._data, self.path, ast.PyCF_ONLY_AST)
-        return tree
+        return parse(self._data, self.path)
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -163,17 +147,6 @@ class Module:
     def drift(self, node: Located, expected: str, found: str = "") -> Drift:
         """Describe drift at a node, for `raise` or `Context.report`."""
         return Drift(self.path, node.lineno, expected, found or self.code(node).splitlines()[0])
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except UNPARSABLE as error:
-            cause = str(error) or "it is nested too deeply"
-            raise ForgeError(
-                f"{self.path} does not parse: {cause}. Restore the file; if its syntax is newer "
-                "than this Python, run forge with a newer one."
-            ) from error
 
     def _descend(self, lines: list[int]) -> list[ast.AST]:
         nodes: list[ast.AST] = []

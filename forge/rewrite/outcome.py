@@ -31,6 +31,12 @@ class Finding:
     reason: str
 
 
+@dataclass(frozen=True, order=True)
+class Left(Finding):
+    feature: str = ""
+    """What a user would call the thing that this site belongs to."""
+
+
 @dataclass
 class Drift(Exception):
     """Upstream moved, or changed to a shape that the transform does not know."""
@@ -55,7 +61,7 @@ class Outcome:
     id: str
     status: Status
     sites: list[Site] = field(default_factory=list)
-    left: list[Finding] = field(default_factory=list)
+    left: list[Left] = field(default_factory=list)
     drift: list[Drift] = field(default_factory=list)
     evidence: str = ""
     edits: dict[str, list[Edit]] = field(default_factory=dict)

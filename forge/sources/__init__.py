@@ -6,7 +6,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
 from ..tree import Tree
 from .checks import check_release
 from .environment import Environment
@@ -16,7 +16,7 @@ from .wheel import read_wheel
 _GZIP = b"\x1f\x8b"
 
 
-def read_source(source: str, distribution: Distribution, note: Callable[[str], None]) -> Tree:
+def read_source(source: str, distribution: Project, note: Callable[[str], None]) -> Tree:
     """A path, a version or `latest`."""
     if Path(source).exists():
         return read_path(Path(source), distribution)
@@ -30,7 +30,7 @@ def read_source(source: str, distribution: Distribution, note: Callable[[str], N
     return read_wheel(cache.cached_wheel(distribution.name, version, note), distribution)
 
 
-def read_path(path: Path, distribution: Distribution) -> Tree:
+def read_path(path: Path, distribution: Project) -> Tree:
     if path.is_dir():
         return _read_folder(path.resolve(), distribution)
     if not path.is_file():
@@ -43,7 +43,7 @@ def read_path(path: Path, distribution: Distribution) -> Tree:
     return read_sdist(path, distribution)
 
 
-def environment_of(source: str | None, distribution: Distribution) -> Environment:
+def environment_of(source: str | None, distribution: Project) -> Environment:
     """Where the wheel will be installed: the source's environment, else the active one."""
     if source and Path(source).is_dir():
         environment = Environment.at(_above_package(Path(source).resolve(), distribution))
@@ -52,7 +52,7 @@ def environment_of(source: str | None, distribution: Distribution) -> Environmen
     return Environment.active()
 
 
-def _read_folder(folder: Path, distribution: Distribution) -> Tree:
+def _read_folder(folder: Path, distribution: Project) -> Tree:
     root = _above_package(folder, distribution)
     if dist_info := Environment.at(root).dist_info(distribution.name):
         return read_installed(dist_info, distribution)
@@ -63,6 +63,6 @@ def _read_folder(folder: Path, distribution: Distribution) -> Tree:
     return read_checkout(root, distribution)
 
 
-def _above_package(folder: Path, distribution: Distribution) -> Path:
+def _above_package(folder: Path, distribution: Project) -> Path:
     is_package = folder.name == distribution.package and (folder / "__init__.py").is_file()
     return folder.parent if is_package else folder

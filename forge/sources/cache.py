@@ -1,17 +1,16 @@
 """Downloaded wheels. Each lies in a folder named after its hash, which shows any damage."""
 
 import hashlib
-import os
 import shutil
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import platformdirs
 from packaging.version import Version
 
 from ..errors import ForgeError
+from ..folders import cache_folder
 from ..locking import locked
 from . import pip
 
@@ -47,9 +46,7 @@ def latest(name: str, note: Callable[[str], None]) -> Version:
 
 
 def _root(name: str) -> Path:
-    return (
-        Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("vllm-forge")) / name
-    )
+    return cache_folder() / name
 
 
 def _intact(folder: Path) -> Path | None:

@@ -6,16 +6,15 @@ import re
 import sys
 from email.parser import BytesHeaderParser
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
 from ..errors import ForgeError
-from ..rewrite.module import Module
-from ..rewrite.syntax import find
-from ..target import Distribution
+from ..parsing import parse
+from ..project import Project
 from ..tree import File, Tree
 from . import checks
 from .folder import check_links, git, list_checkout, read_file, read_folder
@@ -25,10 +24,11 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+Node = TypeVar("Node", bound=ast.AST)
 _VERSION_VARIABLE = "SETUPTOOLS_SCM_PRETEND_VERSION"
 
 
-def read_checkout(root: Path, distribution: Distribution) -> Tree:
+def read_checkout(root: Path, distribution: Project) -> Tree:
     package = distribution.package
     project = _project(root)
     checks.check_project(root, project.name, distribution)
@@ -74,7 +74,7 @@ def _version(root: Path, project: StandardMetadata, package: str) -> Version:
         headers = BytesHeaderParser().parsebytes(path.read_bytes())
         return checks.parse_version(str(headers["Version"]), path)
     if (path := root / package / "_version.py").is_file():
-        for assignment in find(Module(str(path), path.read_bytes()).tree, ast.Assign):
+        for assignment in _nodes(path, ast.Assign):
             if ast.unparse(assignment.targets[0]) == "__version__":
                 return checks.parse_version(ast.unparse(assignment.value).strip("'"), path)
     if "version" not in project.dynamic and project.version:
@@ -96,7 +96,7 @@ def _setup_literals(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     wanted = ("entry_points", "extras_require", "py_modules")
-    calls = Module(str(path), path.read_bytes()).calls("setuptools.setup")
+    calls = [c for c in _nodes(path, ast.Call) if ast.unparse(c.func).split(".")[-1] == "setup"]
     keywords = [keyword for call in calls for keyword in call.keywords if keyword.arg in wanted]
     try:
         return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
@@ -105,6 +105,11 @@ def _setup_literals(path: Path) -> dict[str, Any]:
             f"{path} computes one of {', '.join(wanted)}, and forge does not run it. "
             "Install the checkout, and pass that environment."
         ) from error
+
+
+def _nodes(path: Path, kind: type[Node]) -> list[Node]:
+    tree = parse(path.read_bytes(), str(path))
+    return [node for node in ast.walk(tree) if isinstance(node, kind)]
 
 
 def _requirements(path: Path) -> list[Requirement]:

@@ -1,6 +1,5 @@
 """What every kind of source must satisfy."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from email.parser import BytesHeaderParser
@@ -10,7 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
 from ..tree import File
 
 MAX_MEMBERS = 200_000
@@ -39,7 +38,7 @@ def check_names(origin: Path, names: Sequence[str]) -> None:
         raise ForgeError(f"{origin} has duplicate members: {some(twice)}. Get a fresh copy.")
 
 
-def check_release(version: Version, distribution: Distribution) -> None:
+def check_release(version: Version, distribution: Project) -> None:
     if version.release < Version(distribution.oldest).release:
         raise ForgeError(
             f"{distribution.name} {version} is older than {distribution.oldest}, the oldest "
@@ -47,9 +46,7 @@ def check_release(version: Version, distribution: Distribution) -> None:
         )
 
 
-def checked_version(
-    origin: Path, dist_info: Mapping[str, File], distribution: Distribution
-) -> Version:
+def checked_version(origin: Path, dist_info: Mapping[str, File], distribution: Project) -> Version:
     """The version in the metadata, once that is seen to be of the right project and age."""
     if "METADATA" not in dist_info:
         raise ForgeError(f"{origin} has no METADATA file. Get a fresh copy.")
@@ -60,12 +57,12 @@ def checked_version(
     return version
 
 
-def check_project(origin: Path, name: str, distribution: Distribution) -> None:
+def check_project(origin: Path, name: str, distribution: Project) -> None:
     if canonicalize_name(name) != canonicalize_name(distribution.name):
         raise ForgeError(f"{origin} holds the project {name}, not {distribution.name}.")
 
 
-def check_package(origin: Path, files: Mapping[str, File], distribution: Distribution) -> None:
+def check_package(origin: Path, files: Mapping[str, File], distribution: Project) -> None:
     if f"{distribution.package}/__init__.py" not in files:
         raise ForgeError(f"{origin} has no {distribution.package}/__init__.py.")
 
@@ -75,15 +72,6 @@ def parse_version(text: str, origin: object) -> Version:
         return Version(text)
     except InvalidVersion:
         raise ForgeError(f"{origin} gives {text!r}, which is not a valid version.") from None
-
-
-def parse_record(origin: Path, data: bytes) -> dict[str, str]:
-    """Each path in a RECORD file, with its hash."""
-    try:
-        rows = filter(None, csv.reader(data.decode().splitlines()))
-        return {path: recorded for path, recorded, _size in rows}
-    except (ValueError, csv.Error) as error:
-        raise ForgeError(f"{origin} has a malformed RECORD: {error}.") from error
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from ..errors import ForgeError
+from ..folders import active_prefix
 
 _LAYOUTS = ("local/lib/{}/*-packages", "lib/{}/*-packages", "lib64/{}/*-packages")
 
@@ -29,8 +29,7 @@ class Environment:
 
     @classmethod
     def active(cls) -> "Environment":
-        prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or sys.prefix
-        return cls.at(Path(prefix))
+        return cls.at(active_prefix())
 
     def dist_info(self, name: str) -> Path | None:
         for folder in self.folders:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
 from ..tree import File, Tree
 from . import checks
 
@@ -23,7 +23,7 @@ def read_folder(
     root: Path,
     listing: Mapping[str, str],
     dist_info: Mapping[str, File],
-    distribution: Distribution,
+    distribution: Project,
     generated: Mapping[str, bytes] = {},
 ) -> Tree:
     """`listing` gives each file under `root` with its recorded hash, where there is one."""

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
+from ..record import parse_record
 from ..tree import Tree
-from . import checks
 from .folder import is_bytecode, list_checkout, read_file, read_folder, walk
 
 _INSTALLER_FILES = {
@@ -23,7 +23,7 @@ _INSTALLER_FILES = {
 }
 
 
-def read_installed(folder: Path, distribution: Distribution) -> Tree:
+def read_installed(folder: Path, distribution: Project) -> Tree:
     """`folder` is the distribution's dist-info, or its egg-link."""
     if folder.suffix == ".egg-link":
         from .checkout import read_checkout
@@ -46,7 +46,7 @@ def read_installed(folder: Path, distribution: Distribution) -> Tree:
         listing = list_checkout(root, package, {package, *filter(str.isidentifier, modules)})
         return read_folder(root, listing, dist_info, distribution)
 
-    record = checks.parse_record(folder, (folder / "RECORD").read_bytes())
+    record = parse_record(folder, (folder / "RECORD").read_bytes())
     # What lies outside site-packages are scripts, which installers make from the entry points.
     outside = ("../", "/", "bin/", f"{folder.name}/")
     listing = {n: h for n, h in record.items() if not n.startswith(outside) and not is_bytecode(n)}

@@ -10,13 +10,13 @@ from gzip import BadGzipFile
 from pathlib import Path
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
 from ..tree import Tree
 from . import checks
 from .checkout import read_checkout
 
 
-def read_sdist(path: Path, distribution: Distribution) -> Tree:
+def read_sdist(path: Path, distribution: Project) -> Tree:
     with tempfile.TemporaryDirectory() as folder:
         try:
             _unpack(path, Path(folder), distribution)
@@ -30,7 +30,7 @@ def read_sdist(path: Path, distribution: Distribution) -> Tree:
             raise ForgeError(str(error).replace(folder, str(path))) from error
 
 
-def _unpack(path: Path, root: Path, distribution: Distribution) -> None:
+def _unpack(path: Path, root: Path, distribution: Project) -> None:
     needed = {distribution.package, distribution.requirements_file.partition("/")[0]}
     with tarfile.open(path, "r:gz") as archive:
         for member in _checked_members(path, archive):

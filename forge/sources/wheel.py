@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..errors import ForgeError
-from ..target import Distribution
+from ..project import Project
+from ..record import parse_record
 from ..tree import File, Tree
 from . import checks
 
@@ -18,7 +19,7 @@ _UNHASHED = ("RECORD", "RECORD.jws", "RECORD.p7s")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError, ValueError, EOFError)
 
 
-def read_wheel(path: Path, distribution: Distribution) -> Tree:
+def read_wheel(path: Path, distribution: Project) -> Tree:
     try:
         with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
             return _read(path, stream.fileno(), archive.infolist(), distribution)
@@ -29,7 +30,7 @@ def read_wheel(path: Path, distribution: Distribution) -> Tree:
 
 
 def _read(
-    path: Path, descriptor: int, entries: list[zipfile.ZipInfo], distribution: Distribution
+    path: Path, descriptor: int, entries: list[zipfile.ZipInfo], distribution: Project
 ) -> Tree:
     members = [entry for entry in entries if not entry.orig_filename.endswith("/")]
     dropped = {m.filename: m.file_size for m in members if distribution.drops(m.filename)}
@@ -56,7 +57,7 @@ def _read(
     hashed = {name: file for name, file in dist_info.items() if name not in _UNHASHED}
     if "RECORD" not in dist_info:
         raise ForgeError(f"{path} has no RECORD, so it cannot be checked. Get a fresh copy.")
-    record = checks.parse_record(path, dist_info["RECORD"].read())
+    record = parse_record(path, dist_info["RECORD"].read())
     _check_record(path, record, files | {prefix + n: f for n, f in hashed.items()}, distribution)
     return Tree(
         name=distribution.name,
@@ -118,7 +119,7 @@ def _stored_bytes(descriptor: int, member: zipfile.ZipInfo) -> bytes:
 
 
 def _check_record(
-    path: Path, record: dict[str, str], files: dict[str, File], distribution: Distribution
+    path: Path, record: dict[str, str], files: dict[str, File], distribution: Project
 ) -> None:
     listed = {name for name, recorded in record.items() if recorded}
     problems = {

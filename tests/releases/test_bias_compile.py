@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from forge_transforms.hpu.runtime.bias_plan import Plan, Tables, Usage
-from forge_transforms.hpu.runtime.row_processors import Row, build_processors
+from forge_transforms.hpu.runtime.sampling.bias_plan import Plan, Tables, Usage
+from forge_transforms.hpu.runtime.sampling.row_processors import Row, build_processors
 from forge_transforms.hpu.simulator.compiler import static_backend
 from tests.support.bias_cases import INF, Params, same_bits
 

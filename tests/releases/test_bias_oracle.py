@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from forge import syntax
-from forge_transforms.hpu import logit_bias
+from forge_transforms.hpu.vllm_fixes import logit_bias
 from tests.support import bias_state, releases
 from tests.support.bias_cases import INF, NAMED, random_case, same_bits
 

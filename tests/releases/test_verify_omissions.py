@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from forge_transforms.hpu import sequence_parallel_moe
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes, run_probes
+from forge_transforms.hpu.vllm_fixes import sequence_parallel_moe
 from tests.support.environments import environment, install
 from tests.support.releases import forged, without_data_parallel_condition
 from tests.support.trees import edited

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-from forge.packaging.metadata import extra_of, requirements
+from forge.metadata import extra_of, requirements
 from forge_transforms.hpu.rules.files import is_native
 from tests.support.installing import INSTALLERS, files_under, install_into, run
 from tests.support.releases import PINNED, ROOT, forge, forged, sdist, wheel

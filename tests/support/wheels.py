@@ -10,7 +10,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from forge.cli import main
-from forge.tree import record_hash
+from forge.record import record_hash
 
 SITE = "vllm/memory.py"
 FILES = {

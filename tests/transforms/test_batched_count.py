@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.batched_count import HOME, SUCCESSOR, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.batched_count import HOME, SUCCESSOR, TRANSFORM
 from tests.support.trees import apply, assert_drifts, assert_rewrites, assert_unchanged, tidy
 
 FUNCTION = {HOME: TRANSFORM.example.before}

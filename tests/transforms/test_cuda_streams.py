@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.cuda_streams import CONNECTORS, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.cuda_streams import CONNECTORS, TRANSFORM
 from tests.support.trees import apply, assert_drifts, assert_rewrites, assert_unchanged
 
 PATH = f"{CONNECTORS}store/worker.py"

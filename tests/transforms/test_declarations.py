@@ -1,12 +1,11 @@
 """What every transform owes: a name, a probe, a test file and an example that is true."""
 
-import importlib
 from pathlib import Path
 
 import pytest
 
-import forge_transforms.hpu
 from forge_transforms.hpu import TARGET
+from forge_transforms.hpu.verify import probes
 from tests.support.trees import edited, tidy
 
 each_transform = pytest.mark.parametrize("transform", TARGET.transforms, ids=lambda t: t.id)
@@ -15,8 +14,8 @@ each_transform = pytest.mark.parametrize("transform", TARGET.transforms, ids=lam
 @each_transform
 def test_module_probe_and_tests_are_named_like_the_id(transform):
     name = transform.id.replace("-", "_")
-    assert importlib.import_module(f"forge_transforms.hpu.{name}").TRANSFORM is transform
-    assert Path(forge_transforms.hpu.__file__).with_name("probes").joinpath(f"{name}.py").exists()
+    assert transform.rewrite.__module__.rpartition(".")[2] == name
+    assert Path(probes.__file__).with_name(f"{name}.py").exists()
     assert Path(__file__).with_name(f"test_{name}.py").exists()
     assert set(transform.requires) <= {other.id for other in TARGET.transforms}
 

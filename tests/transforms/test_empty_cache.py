@@ -1,6 +1,6 @@
 import pytest
 
-from forge_transforms.hpu.empty_cache import TRANSFORM
+from forge_transforms.hpu.vllm_fixes.empty_cache import TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged
 
 PATH = "vllm/a.py"

@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.free_blocks import POOL, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.free_blocks import POOL, TRANSFORM
 from tests.support.trees import assert_drifts, assert_unchanged, tidy
 
 

@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.granite_layer_types import MODEL, TABLE, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.granite_layer_types import MODEL, TABLE, TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged
 
 

@@ -1,4 +1,4 @@
-from forge_transforms.hpu.layer_counts import CONFIG, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.layer_counts import CONFIG, TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites, tidy
 
 METHOD = tidy("""

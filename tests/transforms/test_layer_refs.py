@@ -1,4 +1,4 @@
-from forge_transforms.hpu.layer_refs import SANITIZE, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.layer_refs import SANITIZE, TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged, tidy
 
 WRAPPING = {TRANSFORM.example.path: TRANSFORM.example.before}

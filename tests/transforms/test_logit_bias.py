@@ -5,8 +5,8 @@ import ast
 import pytest
 
 from forge import Status, syntax
-from forge_transforms.hpu import logit_bias
-from forge_transforms.hpu.logit_bias import BUFFER_FILE, KERNEL_FILE, TRANSFORM
+from forge_transforms.hpu.vllm_fixes import logit_bias
+from forge_transforms.hpu.vllm_fixes.logit_bias import BUFFER_FILE, KERNEL_FILE, TRANSFORM
 from tests.support.trees import apply, assert_drifts, assert_rewrites, tidy
 
 KERNEL = tidy("""
@@ -76,7 +76,7 @@ def changed(path, old, new):
 def test_the_state_and_the_launcher_each_get_a_gaudi_path():
     after = """
         import toy
-        from vllm._forge import logit_bias as forge_logit_bias
+        from vllm._forge.sampling import logit_bias as forge_logit_bias
         from vllm._forge import device as forge_device
 
 

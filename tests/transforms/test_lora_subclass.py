@@ -1,6 +1,6 @@
 import pytest
 
-from forge_transforms.hpu.lora_subclass import TRANSFORM
+from forge_transforms.hpu.vllm_fixes.lora_subclass import TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged
 
 PATH = "vllm/lora/layers/column.py"

@@ -1,8 +1,14 @@
 import pytest
 
 from forge import syntax
-from forge_transforms.hpu import oink_dispatch
-from forge_transforms.hpu.oink_dispatch import KERNELS, LAYERS, OLD_WRAPPERS, PLATFORM, TRANSFORM
+from forge_transforms.hpu.vllm_fixes import oink_dispatch
+from forge_transforms.hpu.vllm_fixes.oink_dispatch import (
+    KERNELS,
+    LAYERS,
+    OLD_WRAPPERS,
+    PLATFORM,
+    TRANSFORM,
+)
 from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged, tidy, workspace
 
 IMPORT = "from vllm._forge import oink as forge_oink\n"

@@ -1,4 +1,4 @@
-from forge_transforms.hpu.plugin_oink import LAYERS, TRANSFORM, WORKER
+from forge_transforms.hpu.plugin_fixes.plugin_oink import LAYERS, TRANSFORM, WORKER
 from tests.support.trees import assert_drifts, assert_rewrites
 
 LAYER = {LAYERS: TRANSFORM.example.before}

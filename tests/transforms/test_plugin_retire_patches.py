@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.plugin_retire_patches import ENTRY_POINTS, PATCHES, TRANSFORM
+from forge_transforms.hpu.plugin_fixes.plugin_retire_patches import ENTRY_POINTS, PATCHES, TRANSFORM
 from tests.support.trees import ALL_APPLIED, apply, assert_drifts, tidy
 
 FILES = {

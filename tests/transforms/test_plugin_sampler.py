@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_sampler import RUNNER_FILE, TRANSFORM
+from forge_transforms.hpu.plugin_fixes.plugin_sampler import RUNNER_FILE, TRANSFORM
 from tests.support.trees import apply, assert_drifts, assert_rewrites
 
 BEFORE, AFTER = TRANSFORM.example.before, TRANSFORM.example.after

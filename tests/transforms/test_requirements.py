@@ -2,7 +2,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from forge.packaging.metadata import rewritten
+from forge.metadata import rewritten
 from forge_transforms.hpu.rules.requirements import requirement_rules
 from tests.support.trees import workspace
 

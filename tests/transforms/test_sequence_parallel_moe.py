@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.sequence_parallel_moe import CONFIG, TRANSFORM
+from forge_transforms.hpu.vllm_fixes.sequence_parallel_moe import CONFIG, TRANSFORM
 from tests.support.trees import assert_drifts, assert_unchanged
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from forge import ForgeError, VerifyRequest
-from forge_transforms.hpu import TARGET, probes, simulator
-from forge_transforms.hpu.verify import verify
+from forge_transforms.hpu import TARGET, simulator
+from forge_transforms.hpu.verify import probes, verify
 from forge_transforms.hpu.verify.environment import Environment
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import Probe, find_probes, run_probes

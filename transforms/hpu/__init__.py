@@ -1,4 +1,4 @@
-"""The target `hpu`: vLLM for Intel Gaudi. Every module directly in here is one transform."""
+"""The target `hpu`: vLLM for Intel Gaudi."""
 
 from pathlib import Path
 
@@ -20,8 +20,6 @@ def _check_label(label: str) -> None:
         )
 
 
-_TRANSFORMS = discover(__name__)
-
 TARGET = Target(
     name="hpu",
     label="gaudi",
@@ -30,7 +28,7 @@ TARGET = Target(
         name="vllm",
         package="vllm",
         oldest="0.17.1",
-        transforms=tuple(t for t in _TRANSFORMS if not t.id.startswith("plugin-")),
+        transforms=discover(f"{__name__}.vllm_fixes"),
         drops=is_native,
         requirement_rules=requirement_rules,
         requirements_file="requirements/common.txt",
@@ -39,7 +37,7 @@ TARGET = Target(
         name="vllm-gaudi",
         package="vllm_gaudi",
         oldest="0.17.1",
-        transforms=tuple(t for t in _TRANSFORMS if t.id.startswith("plugin-")),
+        transforms=discover(f"{__name__}.plugin_fixes"),
         brings="logit_bias, min_tokens, min_p, chunked LoRA and oink on Gaudi",
         reached_modules=("vllm_gaudi.v1.worker.hpu_worker",),
     ),

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from benchmarks.upstream_bias import TABLE_NAMES
-from forge_transforms.hpu.runtime.bias_kernel import index_width, row_index
-from forge_transforms.hpu.runtime.logit_bias import apply_state, apply_tables
+from forge_transforms.hpu.runtime.sampling.bias_kernel import index_width, row_index
+from forge_transforms.hpu.runtime.sampling.logit_bias import apply_state, apply_tables
 from tests.support.bias_cases import (
     INF,
     NAMED,

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from forge_transforms.hpu.runtime.plugin_sampler import attach_processors, process_drafts
+from forge_transforms.hpu.runtime.sampling.plugin_sampler import attach_processors, process_drafts
 from tests.support.bias_cases import (
     INF,
     VOCAB_SIZE,

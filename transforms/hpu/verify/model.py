@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from forge import Check
 
-from ..probes._model import STEPS
 from .interpreter import Interpreter
+from .probes._model import STEPS
 
 # The caller sees only that the engine died. The cause is in the engine's own log.
 ENGINE_ERROR = re.compile(r"^\(EngineCore.*?\b(\w+(?:Error|Exception)(?:: .*)?)$", re.MULTILINE)

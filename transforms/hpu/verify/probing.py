@@ -24,7 +24,7 @@ class Probe:
         return self.id.startswith("plugin-")
 
 
-def find_probes(folder: Path = Path(__file__).parent.parent / "probes") -> list[Probe]:
+def find_probes(folder: Path = Path(__file__).parent / "probes") -> list[Probe]:
     probes = map(_read_probe, sorted(folder.glob("[!_]*.py")))
     return sorted(probes, key=lambda probe: probe.needs_plugin)
 

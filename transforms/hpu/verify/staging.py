@@ -61,8 +61,8 @@ def _files() -> dict[str, str]:
     source = Path(__file__).parent.parent
     files = {f"simulation/{path}": text for path, text in _SIMULATION.items()}
     files[f"code/{PACKAGE}/__init__.py"] = ""
-    for path in (*source.glob("probes/**/*.py"), *source.glob("simulator/*.py")):
-        files[f"code/{PACKAGE}/{path.relative_to(source)}"] = path.read_text(encoding="utf-8")
+    for path in (*source.glob("verify/probes/*.py"), *source.glob("simulator/*.py")):
+        files[f"code/{PACKAGE}/{path.parent.name}/{path.name}"] = path.read_text(encoding="utf-8")
     return files
 
 

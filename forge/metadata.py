@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from ..errors import ForgeError
+from .errors import ForgeError
 
 
 @dataclass(frozen=True)

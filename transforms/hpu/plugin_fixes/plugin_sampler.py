@@ -16,7 +16,7 @@ _ROW_OWNERS = "decode_sampled_requests", "prefill_sampled_requests"
 def rewrite(context: Context) -> None:
     file = context.file(RUNNER_FILE)
     sampling = file.function("HPUModelRunner._run_sampling")
-    if file.uses_runtime(sampling, "plugin_sampler"):
+    if file.uses_runtime(sampling, "sampling.plugin_sampler"):
         return
     step = file.function("HPUModelRunner.sample_tokens")
     _attach_processors(file, sampling)
@@ -41,7 +41,7 @@ def _attach_processors(file: Editor, sampling: ast.FunctionDef) -> None:
     # In a prefill, only the requests that finish their prompt have a row.
     file.insert_before(
         _statement(file, call),
-        f"{file.runtime('plugin_sampler')}.attach_processors("
+        f"{file.runtime('sampling.plugin_sampler')}.attach_processors("
         "self, sampling_metadata, logits_device, logits_requests or request_ids)",
     )
 
@@ -51,7 +51,7 @@ def _process_drafts(file: Editor, step: ast.FunctionDef) -> None:
     match call.args:
         case [ast.Name(drafts), _, ast.Name(logits), ast.Name(metadata)]:
             arguments = f"self, {metadata}, {logits}, {drafts}"
-            code = f"{file.runtime('plugin_sampler')}.process_drafts({arguments})"
+            code = f"{file.runtime('sampling.plugin_sampler')}.process_drafts({arguments})"
             file.insert_before(_statement(file, call), code)
         case _:
             raise file.drift(call, "self.rejection_sampler(drafts, None, logits, metadata)")
@@ -114,7 +114,7 @@ class HPUModelRunner:
 """
 _AFTER = """\
 import torch
-from vllm._forge import plugin_sampler as forge_plugin_sampler
+from vllm._forge.sampling import plugin_sampler as forge_plugin_sampler
 
 
 class HPUModelRunner:

@@ -9,7 +9,7 @@ import re
 
 from forge import Context, Editor, Example, Transform, syntax
 
-from .rules.dead_code import call_statement, defined_name, with_dead_code
+from ..rules.dead_code import call_statement, defined_name, with_dead_code
 
 PATCHES = "vllm_gaudi/patches.py"
 ENTRY_POINTS = "vllm_gaudi/__init__.py"

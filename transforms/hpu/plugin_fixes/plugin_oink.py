@@ -2,7 +2,7 @@
 
 from forge import Context, Example, Transform, syntax
 
-from .oink_dispatch import try_oink_first
+from ..vllm_fixes.oink_dispatch import try_oink_first
 
 LAYERS = "vllm_gaudi/ops/hpu_layernorm.py"
 WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"

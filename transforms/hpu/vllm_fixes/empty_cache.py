@@ -4,7 +4,7 @@ import ast
 
 from forge import Context, Example, Transform
 
-from .rules.files import is_vendor_code
+from ..rules.files import is_vendor_code
 
 PLATFORM_CALL = "vllm.platforms.current_platform.empty_cache"
 # No helper's name holds a trigger, so a rewritten file is not parsed again.

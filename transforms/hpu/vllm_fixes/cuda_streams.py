@@ -9,8 +9,8 @@ import posixpath
 
 from forge import Context, Drift, Editor, Example, Transform
 
-from .rules.files import is_vendor_code
-from .rules.guards import is_guarded
+from ..rules.files import is_vendor_code
+from ..rules.guards import is_guarded
 
 CONNECTORS = "vllm/distributed/kv_transfer/"
 SCOPE = (CONNECTORS, "/simple_kv_offload/", "hf3fs")
@@ -58,7 +58,8 @@ def rewrite(context: Context) -> None:
         ]
         if obstacle := obstacles.get(file.path, shared):
             for use in uses:
-                file.leave(use, f"its group needs {obstacle}, which has no equivalent on Gaudi")
+                reason = f"its group needs {obstacle}, which has no equivalent on Gaudi"
+                file.leave(use, reason, feature="some KV connectors")
         else:
             _route(context, file, uses)
     context.not_needed("the KV connectors hold no stream group that can be rewritten")

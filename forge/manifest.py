@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..errors import ForgeError
-from ..rewrite.outcome import Finding, Outcome, Site, Status
+from .errors import ForgeError
 from .metadata import RequirementChange
+from .rewrite.outcome import Left, Outcome, Site, Status
 
 NAME = "forge.json"
 SCHEMA = 1
@@ -68,7 +68,7 @@ def _outcome(entry: dict[str, Any]) -> Outcome:
         entry["id"],
         Status(entry["status"]),
         sites=[Site(**site) for site in entry["sites"]],
-        left=[Finding(**finding) for finding in entry["left"]],
+        left=[Left(**finding) for finding in entry["left"]],
         evidence=entry["evidence"],
         runtime=set(entry["runtime"]),
     )

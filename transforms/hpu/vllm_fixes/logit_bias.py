@@ -91,7 +91,7 @@ def _replace_kernel(context: Context) -> None:
     file = context.file(KERNEL_FILE)
     kernel = _recognise(file, file.function("_bias_kernel"), LOOKAHEAD_BY_KERNEL)
     launcher = file.function("apply_logit_bias")
-    if file.uses_runtime(launcher, "logit_bias"):
+    if file.uses_runtime(launcher, "sampling.logit_bias"):
         return
     _recognise(file, launcher, LAUNCHERS)
     lookahead = f"lookahead={LOOKAHEAD_BY_KERNEL[kernel]}"
@@ -108,7 +108,7 @@ def _guard_launcher(file: Editor, launcher: ast.FunctionDef, lookahead: str) -> 
     arguments = [name for name in names if name not in (_RESTORE, _RESTORE_WANTED)]
     if _RESTORE in names:
         arguments.append(f"restore={_RESTORE} if {_RESTORE_WANTED} else None")
-    call = _call(f"{file.runtime('logit_bias')}.apply_tables", *arguments, lookahead)
+    call = _call(f"{file.runtime('sampling.logit_bias')}.apply_tables", *arguments, lookahead)
     file.insert_first(launcher, _on_hpu(file, call, "return"))
 
 
@@ -125,7 +125,9 @@ def _guard_call(file: Editor, call: ast.Call, lookahead: str) -> None:
     )
     logits, slots, pos = call.args[:3]
     arguments = map(ast.unparse, (logits, slots, host_slots, pos))
-    code = _call(f"{file.runtime('logit_bias')}.apply_state", "self", *arguments, lookahead)
+    code = _call(
+        f"{file.runtime('sampling.logit_bias')}.apply_state", "self", *arguments, lookahead
+    )
     file.insert_before(statement, _on_hpu(file, code, ast.unparse(leave)))
 
 

@@ -1,0 +1,23 @@
+"""RECORD, the list of a distribution's files with their hashes."""
+
+import base64
+import csv
+import hashlib
+from pathlib import Path
+
+from .errors import ForgeError
+
+
+def record_hash(data: bytes, algorithm: str = "sha256") -> str:
+    """A hash as RECORD spells it."""
+    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest())
+    return f"{algorithm}={digest.rstrip(b'=').decode()}"
+
+
+def parse_record(origin: Path, data: bytes) -> dict[str, str]:
+    """Each path in a RECORD file, with its hash."""
+    try:
+        rows = filter(None, csv.reader(data.decode().splitlines()))
+        return {path: recorded for path, recorded, _size in rows}
+    except (ValueError, csv.Error) as error:
+        raise ForgeError(f"{origin} has a malformed RECORD: {error}.") from error

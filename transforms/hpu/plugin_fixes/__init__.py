@@ -1,0 +1,1 @@
+"""The transforms of Intel's plugin, one module each."""

@@ -1,0 +1,1 @@
+"""The transforms of vLLM, one module each."""

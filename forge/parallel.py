@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -31,8 +32,12 @@ def _with_helper(job: Callable[[int], Result], count: int) -> dict[int, Result]:
         return {index: job(index) for (index,) in iter(lambda: os.read(queue, 1), b"")}
 
     receiving, sending = os.pipe()
-    if (helper := os.fork()) == 0:
+    # A signal that raised before the `try` below would make the helper run the parent's clean-up.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    helper = _fork()
+    if helper == 0:
         try:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             os.close(receiving)
             with open(sending, "wb") as outbox:
                 outbox.write(pickle.dumps(work()))
@@ -42,8 +47,20 @@ def _with_helper(job: Callable[[int], Result], count: int) -> dict[int, Result]:
     os.close(sending)
     try:
         with open(receiving, "rb") as pipe:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             results, delivered = work(), pipe.read()
+    except BaseException:
+        if helper:
+            os.kill(helper, signal.SIGKILL)
+        raise
     finally:
         os.close(queue)
-        status = os.waitpid(helper, 0)[1]
-    return results | (pickle.loads(delivered) if status == 0 else {})
+        succeeded = helper and os.waitpid(helper, 0)[1] == 0
+    return results | (pickle.loads(delivered) if succeeded else {})
+
+
+def _fork() -> int | None:
+    try:
+        return os.fork()
+    except OSError:  # short of memory or of processes
+        return None

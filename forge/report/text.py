@@ -58,3 +58,7 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     click.echo(f"{styled('warning:', 'yellow')} {plain(message)}", err=True)
+
+
+def complain(message: str) -> None:
+    click.echo(f"{styled('error:', 'red')} {plain(message)}", err=True)

@@ -19,7 +19,10 @@ def cached_wheel(name: str, version: Version, note: Callable[[str], None]) -> Pa
     folder = _root(name) / str(version)
     if wheel := _intact(folder):
         return wheel
-    _root(name).mkdir(parents=True, exist_ok=True)
+    try:
+        _root(name).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _no_cache(f"{error.filename}: {error.strerror}") from error
     with locked(_root(name)):
         if wheel := _intact(folder):  # another build fetched it meanwhile
             return wheel
@@ -46,7 +49,14 @@ def latest(name: str, note: Callable[[str], None]) -> Version:
 
 
 def _root(name: str) -> Path:
-    return cache_folder() / name
+    try:
+        return cache_folder() / name
+    except RuntimeError as error:
+        raise _no_cache("this user has no home folder") from error
+
+
+def _no_cache(cause: str) -> ForgeError:
+    return ForgeError(f"There is no place for downloads ({cause}). Set FORGE_CACHE_DIR.")
 
 
 def _intact(folder: Path) -> Path | None:

@@ -42,18 +42,25 @@ def download(name: str, version: Version, folder: Path) -> Path:
     console.print(f"Downloading {name} {version}", markup=False, highlight=False)
     columns = [*Progress.get_default_columns(), DownloadColumn()]
     errors = []
+    # pip's own temporary files then go with the folder, also when pip is killed.
+    variables = _variables() | {"TMPDIR": str(folder.absolute())}
     with (
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
         subprocess.Popen(
-            command, env=_variables(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as pip,
     ):
-        bar = progress.add_task("", total=None)
-        for line in pip.stdout or ():
-            if done := re.match(r"Progress (\d+) of (\d+)", line):
-                progress.update(bar, completed=int(done[1]), total=int(done[2]) or None)
-            elif line.startswith("ERROR: "):
-                errors.append(line.removeprefix("ERROR: ").strip())
+        try:
+            bar = progress.add_task("", total=None)
+            for line in pip.stdout or ():
+                if done := re.match(r"Progress (\d+) of (\d+)", line):
+                    progress.update(bar, completed=int(done[1]), total=int(done[2]) or None)
+                elif line.startswith("ERROR: "):
+                    errors.append(line.removeprefix("ERROR: ").strip())
+        except BaseException:
+            pip.kill()
+            pip.wait()
+            raise
     if pip.returncode == 0:
         return next(folder.glob("*.whl"))
     known = releases(name)

@@ -29,3 +29,17 @@ print(doubles, len(set(workers)))
 def test_results_are_whole_and_in_order_whatever_the_helper_does(in_helper, workers):
     command = [sys.executable, "-c", SCRIPT.format(in_helper=in_helper)]
     assert subprocess.check_output(command, text=True) == f"{tuple(range(0, 16, 2))} {workers}\n"
+
+
+def test_without_a_second_process_all_is_done_here():
+    script = "import os\ndef fork(): raise BlockingIOError\nos.fork = fork" + SCRIPT
+    command = [sys.executable, "-c", script.format(in_helper="pass")]
+    assert subprocess.check_output(command, text=True) == f"{tuple(range(0, 16, 2))} 1\n"
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="needs two cores")
+def test_an_interrupted_parent_does_not_wait_for_its_helper():
+    script = "import signal\nsignal.signal(2, signal.default_int_handler)" + SCRIPT
+    command = [sys.executable, "-c", script.format(in_helper="os.kill(parent, 2); time.sleep(60)")]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert result.stderr.count("KeyboardInterrupt") == 1

@@ -1,6 +1,5 @@
 """Every kind of source gives the same files."""
 
-import json
 import zipfile
 
 import pytest
@@ -17,6 +16,7 @@ from tests.support.wheels import (
     dist_info,
     forge,
     git,
+    make_editable,
     make_sdist,
     make_site,
     members,
@@ -30,13 +30,6 @@ LITTER = {"vllm/memory.py.orig": "", "vllm/.memory.py.swp": "", "vllm/__pycache_
 @pytest.fixture
 def expected(wheel, tmp_path):
     return contents(build(wheel, tmp_path / "expected"), "vllm/")
-
-
-def make_editable(prefix, checkout):
-    origin = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
-    hook = {"__editable__.vllm.pth": b"import hook\n"}
-    site = make_site(prefix, members(hook, version="0.26.0+empty"))
-    write_files(site, {"vllm-0.26.0+empty.dist-info/direct_url.json": json.dumps(origin)})
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,13 @@ def make_site(prefix, entries=None, python="python3.12"):
     return write_files(site, entries | dict.fromkeys(leftovers, b"left over"))
 
 
+def make_editable(prefix, checkout):
+    origin = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
+    hook = {"__editable__.vllm.pth": b"import hook\n"}
+    site = make_site(prefix, members(hook, version="0.26.0+empty"))
+    write_files(site, {"vllm-0.26.0+empty.dist-info/direct_url.json": json.dumps(origin)})
+
+
 def checkout_files(files=FILES):
     return {
         **{name: data for name, data in files.items() if name not in NATIVE},
@@ -153,8 +160,9 @@ def dist_info(wheel, name):
 def assert_refused(result, *words):
     """Exit 2, with one plain message that holds these words."""
     assert result.exit_code == 2, result.output
-    assert result.stdout == ""
     *notes, message = result.stderr.splitlines()
+    if result.stdout:  # with --json
+        assert json.loads(result.stdout) == {"ok": False, "error": message.removeprefix("error: ")}
     assert message.startswith("error: ")
     assert not any(note.startswith(("error", "Traceback")) for note in notes)
     for word in words:

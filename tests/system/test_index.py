@@ -1,6 +1,8 @@
 """Downloads, from an index on loopback that pip's own settings point to."""
 
 import os
+import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -74,3 +76,22 @@ def test_builds_at_once_share_one_cache_and_one_folder(index, tmp_path, out):
     alone = build("0.26.0", tmp_path / "alone")
     assert sorted(path.name for path in out.iterdir()) == ["constraints.txt", alone.name]
     assert ((out / alone.name).read_bytes(), len(index)) == (alone.read_bytes(), 1)
+
+
+def test_a_signal_ends_a_stalled_download_and_its_pip(tmp_path, out, monkeypatch):
+    (tmp_path / "tmp").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        monkeypatch.delenv("PIP_NO_INDEX")
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        monkeypatch.setenv("PIP_TIMEOUT", "600")
+        monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+        command = [sys.executable, "-m", "forge", "build", "--source", "0.26.0", "--out", out]
+        process = subprocess.Popen(command)
+        with silent.accept()[0] as connection:
+            process.terminate()
+            assert process.wait(60) == 128 + signal.SIGTERM
+            connection.settimeout(60)
+            while connection.recv(4096):  # ends once pip is gone
+                pass
+    assert [*(tmp_path / "cache/vllm").iterdir(), *(tmp_path / "tmp").iterdir()] == []

@@ -1,12 +1,11 @@
 """Read a source checkout. Its `setup.py` is parsed, never run."""
 
 import ast
-import os
 import re
 import sys
-from email.parser import BytesHeaderParser
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
@@ -17,22 +16,24 @@ from ..parsing import parse
 from ..project import Project
 from ..tree import File, Tree
 from . import checks
-from .folder import check_links, git, list_checkout, read_file, read_folder
+from .folder import check_links, list_checkout, list_tracked, read_file, read_folder
+from .versions import checkout_version, stored_versions
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-Node = TypeVar("Node", bound=ast.AST)
-_VERSION_VARIABLE = "SETUPTOOLS_SCM_PRETEND_VERSION"
-
 
 def read_checkout(root: Path, distribution: Project) -> Tree:
     package = distribution.package
+    list_tracked(root, ["pyproject.toml", "setup.py", distribution.requirements_file])
     project = _project(root)
     checks.check_project(root, project.name, distribution)
-    version = _version(root, project, package)
+    version_file = f"{package}/_version.py"
+    stored = stored_versions(root, version_file)
+    declared = None if "version" in project.dynamic else project.version
+    version = checkout_version(root, distribution, declared, stored)
     setup = _setup_literals(root / "setup.py")
     modules = sorted({package, *filter(str.isidentifier, setup.get("py_modules", ()))})
 
@@ -49,9 +50,15 @@ def read_checkout(root: Path, distribution: Project) -> Tree:
     dist_info["top_level.txt"] = File.of("".join(f"{name}\n" for name in modules).encode())
 
     listing = list_checkout(root, package, modules)
-    version_file = f"{package}/_version.py"
-    generated = {} if version_file in listing else {version_file: _version_module(version)}
-    return read_folder(root, listing, dist_info, distribution, generated)
+    stale = {name: found for name, found in stored.items() if found.public != version.public}
+    is_current = version_file in listing and version_file not in stale
+    generated = {} if is_current else {version_file: _version_module(version)}
+    tree = read_folder(root, listing, dist_info, distribution, generated)
+    conflicts = [
+        f"{name} says {found}, but {distribution.name} is built as {version}."
+        for name, found in stale.items()
+    ]
+    return replace(tree, warnings=conflicts + tree.warnings)
 
 
 def _project(root: Path) -> StandardMetadata:
@@ -67,26 +74,6 @@ def _project(root: Path) -> StandardMetadata:
         raise ForgeError(f"{path} is not valid: {error}") from error
 
 
-def _version(root: Path, project: StandardMetadata, package: str) -> Version:
-    if given := os.environ.get(_VERSION_VARIABLE):
-        return checks.parse_version(given, _VERSION_VARIABLE)
-    if (path := root / "PKG-INFO").is_file():
-        headers = BytesHeaderParser().parsebytes(path.read_bytes())
-        return checks.parse_version(str(headers["Version"]), path)
-    if (path := root / package / "_version.py").is_file():
-        for assignment in _nodes(path, ast.Assign):
-            if ast.unparse(assignment.targets[0]) == "__version__":
-                return checks.parse_version(ast.unparse(assignment.value).strip("'"), path)
-    if "version" not in project.dynamic and project.version:
-        return project.version
-    if tag := git(root, "describe", "--tags", "--exact-match", "--match", "v[0-9]*"):
-        return checks.parse_version(tag.strip(), f"The tag of {root}")
-    raise ForgeError(
-        f"The checkout {root} has no version. Check out a release tag, or give one: "
-        f"{_VERSION_VARIABLE}=<version> forge ..."
-    )
-
-
 def _version_module(version: Version) -> bytes:
     """What setuptools-scm would have written during a build."""
     return f"__version__ = {str(version)!r}\n__version_tuple__ = {version.release}\n".encode()
@@ -96,7 +83,9 @@ def _setup_literals(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     wanted = ("entry_points", "extras_require", "py_modules")
-    calls = [c for c in _nodes(path, ast.Call) if ast.unparse(c.func).split(".")[-1] == "setup"]
+    nodes = ast.walk(parse(path.read_bytes(), str(path)))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    calls = [call for call in calls if ast.unparse(call.func).split(".")[-1] == "setup"]
     keywords = [keyword for call in calls for keyword in call.keywords if keyword.arg in wanted]
     try:
         return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
@@ -105,11 +94,6 @@ def _setup_literals(path: Path) -> dict[str, Any]:
             f"{path} computes one of {', '.join(wanted)}, and forge does not run it. "
             "Install the checkout, and pass that environment."
         ) from error
-
-
-def _nodes(path: Path, kind: type[Node]) -> list[Node]:
-    tree = parse(path.read_bytes(), str(path))
-    return [node for node in ast.walk(tree) if isinstance(node, kind)]
 
 
 def _requirements(path: Path) -> list[Requirement]:

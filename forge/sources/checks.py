@@ -1,5 +1,6 @@
 """What every kind of source must satisfy."""
 
+import codecs
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from email.parser import BytesHeaderParser
@@ -14,6 +15,9 @@ from ..tree import File
 
 MAX_MEMBERS = 200_000
 MAX_BYTES = 3 * 2**30
+
+_WHEEL_FORMAT = ("WHEEL", "Wheel-Version", Version("1.0"))
+_FORMATS = [_WHEEL_FORMAT, ("METADATA", "Metadata-Version", Version("2.0"))]
 
 
 def check_limits(origin: Path, members: int, size: int) -> None:
@@ -48,6 +52,12 @@ def check_release(version: Version, distribution: Project) -> None:
 
 def checked_version(origin: Path, dist_info: Mapping[str, File], distribution: Project) -> Version:
     """The version in the metadata, once that is seen to be of the right project and age."""
+    for file, field, known in _FORMATS:
+        if (found := _format(origin, dist_info, file, field)) and found.major > known.major:
+            raise ForgeError(
+                f"{origin} has {field} {found}, and forge reads only {known.major}.x. "
+                "Upgrade forge, or pass another source."
+            )
     if "METADATA" not in dist_info:
         raise ForgeError(f"{origin} has no METADATA file. Get a fresh copy.")
     headers = BytesHeaderParser().parsebytes(dist_info["METADATA"].read())
@@ -55,6 +65,13 @@ def checked_version(origin: Path, dist_info: Mapping[str, File], distribution: P
     version = parse_version(str(headers["Version"]), origin)
     check_release(version, distribution)
     return version
+
+
+def format_warnings(origin: Path, dist_info: Mapping[str, File]) -> list[str]:
+    """A later minor version of the wheel format is readable, but its additions are lost."""
+    file, field, known = _WHEEL_FORMAT
+    found = _format(origin, dist_info, file, field) or known
+    return [f"{origin} has {field} {found}; it is read as {known}."] if found > known else []
 
 
 def check_project(origin: Path, name: str, distribution: Project) -> None:
@@ -78,6 +95,12 @@ def some(names: Iterable[str], most: int = 5) -> str:
     listed = sorted(names)
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def _format(origin: Path, dist_info: Mapping[str, File], file: str, field: str) -> Version | None:
+    content = dist_info[file].read() if file in dist_info else b""
+    text = BytesHeaderParser().parsebytes(content.removeprefix(codecs.BOM_UTF8))[field]
+    return None if text is None else parse_version(str(text), f"{field} of {origin}")
 
 
 def _cuts(path: str) -> list[int]:

@@ -2,14 +2,15 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+from packaging.version import Version
 
 from ..errors import ForgeError
 from ..project import Project
 from ..tree import File, Tree
-from . import checks
+from . import checks, git
 
 _BYTECODE = re.compile(r"(^|/)__pycache__/|\.py[co]$")
 _LITTER = re.compile(r"(^|/)(\.(?!gitkeep$)|#|nohup\.out$)|(~|\.(orig|rej|bak|sw[op]|tmp|log))$")
@@ -60,7 +61,9 @@ def read_folder(
         sources={name: file.read() for name, file in files.items() if name.endswith(".py")},
         dropped=dropped,
         origin=origin,
-        warnings=warnings,
+        warnings=checks.format_warnings(origin, dist_info)
+        + _git_warnings(root, version)
+        + warnings,
     )
 
 
@@ -78,13 +81,26 @@ def check_links(root: Path, names: Iterable[str]) -> None:
 def list_checkout(root: Path, package: str, top_level: Iterable[str]) -> dict[str, str]:
     """The files of these top-level modules: those that git tracks, else all but litter."""
     tops = [top for name in top_level for top in (name, f"{name}.py")]
-    tracked = git(root, "ls-files", "-z", "--", *tops)
-    if tracked:
-        names = [*tracked.rstrip("\0").split("\0"), f"{package}/_version.py"]
-    else:
-        names = walk(root, tops)
-    check_links(root, [name for name in names if (root / name).is_dir()])
+    names = list_tracked(root, tops) or walk(root, tops)
+    folders = [name for name in names if (root / name).is_dir()]
+    check_links(root, folders)
+    if folders:
+        raise ForgeError(f"{root / folders[0]} is a link to a folder. Put a copy there.")
+    names.append(f"{package}/_version.py")  # which git ignores
     return dict.fromkeys((name for name in names if (root / name).is_file()), "")
+
+
+def list_tracked(root: Path, paths: Iterable[str]) -> list[str]:
+    """What git tracks under these paths, all of which must be there."""
+    names = git.tracked(root, paths)
+    missing = {name for name in names if not _is_checked_out(root / name)}
+    if missing:
+        raise ForgeError(
+            f"The checkout {root} lacks files that git tracks: {checks.some(missing)}. Bring them "
+            "back with `git sparse-checkout disable`, `git restore` or `git submodule update "
+            "--init`, or give them up with `git rm`."
+        )
+    return names
 
 
 def walk(root: Path, tops: Iterable[str]) -> list[str]:
@@ -98,13 +114,17 @@ def walk(root: Path, tops: Iterable[str]) -> list[str]:
     return [name for name in names if not is_bytecode(name) and not _LITTER.search(name)]
 
 
-def git(root: Path, *arguments: str) -> str | None:
-    """What git prints, or None where `root` is no repository that it will read."""
-    if not (root / ".git").exists():
-        return None
-    # A repository's own fsmonitor setting would run the input's code.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", str(root), *arguments]
-    try:
-        return os.fsdecode(subprocess.run(command, capture_output=True, check=True).stdout)
-    except (OSError, subprocess.CalledProcessError):
-        return None
+def _is_checked_out(path: Path) -> bool:
+    return path.is_file() or (path.is_symlink() and path.is_dir())
+
+
+def _git_warnings(root: Path, version: Version) -> list[str]:
+    if refusal := git.refusal(root):
+        return [f"{root} is built as it lies there, unchecked by its index and tags; {refusal}"]
+    tags = git.tags_here(root)
+    if tags and version.public not in [tag.public for tag in tags]:
+        return [
+            f"{root} stands on the tag v{max(tags)}, but is built as {version}. If it has moved "
+            "since it was installed, install it again."
+        ]
+    return []

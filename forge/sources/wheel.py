@@ -67,6 +67,7 @@ def _read(
         sources=dict(sorted((sources | more_sources).items())),
         dropped=dropped,
         origin=path,
+        warnings=checks.format_warnings(path, dist_info),
     )
 
 

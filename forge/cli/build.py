@@ -4,8 +4,13 @@ from typing import Any
 
 import click
 
+from ..errors import ForgeError
 from ..report.text import plain, show, show_json, styled, warn
 from . import options
+
+verbose_option = click.option(
+    "--verbose", is_flag=True, help="List every transform, left site, dropped file and requirement."
+)
 
 
 @click.command("build")
@@ -13,8 +18,11 @@ from . import options
 @options.choice
 @click.option("--out", default="dist", metavar="DIR", show_default=True, help="The output folder.")
 @click.option("--local-version", metavar="L", help="The label after the + in the version.")
+@verbose_option
 @options.common
-def command(target: str | None, source: str | None, out: str, as_json: bool, **choice: Any) -> None:
+def command(
+    target: str | None, source: str | None, out: str, verbose: bool, as_json: bool, **choice: Any
+) -> None:
     """Write the forged wheel, and the plugin's beside it."""
     from .. import metadata
     from ..packaging import output, wheel
@@ -26,6 +34,8 @@ def command(target: str | None, source: str | None, out: str, as_json: bool, **c
     from ..target import load_target
     from .planning import Choice, plan_for, require_sound
 
+    if not out:
+        raise ForgeError("--out cannot be empty. Is a shell variable unset?")
     folder = Path(out)
     output.check_writable(folder)
     plan = plan_for(load_target(target), source, Choice(**choice))
@@ -42,6 +52,8 @@ def command(target: str | None, source: str | None, out: str, as_json: bool, **c
         list(wheels),
         [need for need in needs if need.name not in forged and not metadata.extra_of(need)],
     )
+    projects = [d.name for d in (plan.target.distribution, plan.target.companion) if d]
+    others = output.other_wheels(folder, projects, wheels)
     output.publish(
         folder, {name: output.text(text) for name, text in install.files.items()} | wheels
     )
@@ -50,11 +62,13 @@ def command(target: str | None, source: str | None, out: str, as_json: bool, **c
     if as_json:
         show_json(plan_as_dict(plan) | {"wheels": paths, "install": install.commands})
     else:
-        show(summary.statuses(plan))
-        show([line for part in plan.parts for line in summary.packaging(part)])
-        if (companion := plan.target.companion) and not plan.companion:
-            show([f"Not included: {companion.brings} need the forged {companion.name} (--plugin)."])
+        show(summary.overview(plan, verbose))
         show(["", *(f"{styled('Wrote', 'green', bold=True)} {plain(path)}" for path in paths)])
         show(["Install with:", *(f"  {plain(line)}" for line in install.commands)])
     for warning in install.warnings:
         warn(warning)
+    if others:
+        warn(
+            f"Not of this build, and not to be installed with it: {', '.join(map(str, others))}. "
+            "Name the wheels as the install commands do, not by a glob."
+        )

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,8 @@ def command(
     from .planning import Choice, plan_for, require_sound
 
     if page is not None:
-        if Path(page).is_dir():
-            raise ForgeError(f"--html needs a file name, and {page!r} is a folder.")
-        output.check_writable(Path(page).parent)
+        _check_page(page, as_json)
+        output.check_file(Path(page))
     plan = plan_for(load_target(target), source, Choice(**choice))
     require_sound(plan, as_json)
     changes = patch.file_changes(plan)
@@ -49,8 +49,11 @@ def command(
 
         path = Path(page)
         output.check_outside(path, [part.tree.origin for part in plan.parts])
-        output.publish(path.parent, {path.name: output.text(html.page(plan))})
-        note(f"Wrote {path}")
+        if _is_stdout(page):
+            click.echo(html.page(plan).encode(), nl=False)
+        else:
+            output.write_file(path, html.page(plan))
+            note(f"Wrote {path}")
     if as_json:
         files = [
             {"file": change.path, "added": change.tally(b"+"), "removed": change.tally(b"-")}
@@ -65,3 +68,19 @@ def command(
             click.echo_via_pager(patch.in_colour(changes))
         else:
             click.echo(patch.as_patch(changes), nl=False)
+
+
+def _check_page(page: str, as_json: bool) -> None:
+    if not page:
+        raise ForgeError("--html cannot be empty. Is a shell variable unset?")
+    if page.endswith("/") or Path(page).is_dir():
+        raise ForgeError(f"--html needs a file name, and {page!r} is a folder.")
+    if as_json and _is_stdout(page):
+        raise ForgeError(f"--json and --html {page} would both write to stdout. Name a file.")
+
+
+def _is_stdout(page: str) -> bool:
+    try:
+        return page != os.devnull and os.path.samestat(os.stat(page), os.fstat(1))
+    except OSError:
+        return False

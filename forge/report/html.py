@@ -64,11 +64,11 @@ def _section(plan: Plan, outcome: Outcome, changes: list[FileChange]) -> str:
     if not changes:
         facts = {"Evidence": outcome.evidence} if outcome.evidence else {}
     terms = "".join(f"<dt>{name}</dt><dd>{_prose(text)}</dd>" for name, text in facts.items())
-    left = [(f"{site.file}:{site.line}", site.reason) for site in outcome.left]
+    left = [(f"{site.file}:{site.line}", site.feature, site.reason) for site in outcome.left]
     return (
         f'<section id="{escape(outcome.id)}"><h2>{_text(outcome.id)} {_badge(outcome)}</h2>'
         f"<p>{_prose(transform.summary)}</p><dl>{terms}</dl>{''.join(map(_file, changes))}"
-        + (_listing(("Left as it is", "Reason"), left) if left else "")
+        + (_listing(("Left as it is", "Feature", "Reason"), left) if left else "")
         + "</section>\n"
     )
 

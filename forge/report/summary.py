@@ -1,23 +1,44 @@
 """What a plan holds and what stops it, for a person to read."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from itertools import groupby
-from textwrap import TextWrapper
+from textwrap import shorten, wrap
+
+from packaging.version import Version
 
 from ..plan import Part, Plan
-from ..rewrite.outcome import Outcome
+from ..rewrite.outcome import Outcome, Status
 from ..selection import with_dependants
 from .text import count, plain, styled, table
 
-_WRAPPER = TextWrapper(100, "  ", "    ", break_long_words=False, break_on_hyphens=False)
+_WIDTH = 100
+# What a screen of 24 lines has room for, beside the rest of a build's output.
+_MOST_ROWS, _MOST_FEATURES, _MOST_LINES_OF_IDS = 15, 5, 3
+
+
+def overview(plan: Plan, verbose: bool) -> list[str]:
+    """The whole summary of a build. Unless verbose, more transforms do not make it longer."""
+    if verbose:
+        lines = statuses(plan) + _left_sites(plan)
+        lines += [line for part in plan.parts for line in packaging(part)]
+    else:
+        features = _features(plan, _MOST_FEATURES)
+        rows = _short_rows if len(plan.outcomes) + len(features) <= _MOST_ROWS else _by_status
+        lines = [line for part in plan.parts for line in [_title(part), *rows(part)]]
+        lines += [*features, _packaging_totals(plan)]
+    if (companion := plan.target.companion) and not plan.companion:
+        missing = f"Not included: {companion.brings} need the forged {companion.name} (--plugin)."
+        lines += _wrapped(missing, indent="")
+    return lines
 
 
 def statuses(plan: Plan) -> list[str]:
     lines = []
     for part in plan.parts:
-        lines.append(styled(f"{part.tree.name} {part.tree.version} -> {part.version}", bold=True))
+        lines.append(_title(part))
         lines += table([(o.id, o.status.value, _detail(o)) for o in part.outcomes])
-    return lines
+    return lines + _features(plan)
 
 
 def matrix(releases: Sequence[tuple[str, Sequence[Outcome]]]) -> list[str]:
@@ -34,8 +55,7 @@ def matrix(releases: Sequence[tuple[str, Sequence[Outcome]]]) -> list[str]:
 def packaging(part: Part) -> list[str]:
     lines = []
     if dropped := part.tree.dropped:
-        size = f"{sum(dropped.values()) / 1e6:.0f} MB"
-        lines.append(styled(f"Dropped {count(len(dropped), 'file')} ({size})", bold=True))
+        lines.append(styled(_dropped(dropped.values()), bold=True))
         lines += _wrapped(", ".join(sorted(dropped)))
     if part.requirement_changes:
         lines.append(styled(f"Requirements of {part.tree.name}", bold=True))
@@ -85,11 +105,95 @@ def _mismatches(plan: Plan) -> list[str]:
             lines.append(styled(title, "red" if is_fatal else "yellow", bold=is_fatal))
             lines += [plain(f"  {m.missing} ({m.file}:{m.line})") for m in found]
     if any(mismatch.is_fatal for mismatch in plan.mismatches):
-        fits = plugin.version.base_version
-        lines.append(
-            f"  This plugin fits {main.name} {fits}: pass --source {fits}, or --no-plugin."
-        )
+        lines.append(plain(f"  {_pairing_advice(plan, plan.companion)}"))
     return lines
+
+
+def _pairing_advice(plan: Plan, companion: Part) -> str:
+    """A released plugin bears the number of the release that it fits; no other does."""
+    main, plugin = plan.main.tree, companion.tree
+
+    def has_failed(release: str) -> bool:
+        return not main.version.is_prerelease and Version(main.version.base_version) == Version(
+            release
+        )
+
+    fits = plugin.version.base_version
+    if not plugin.version.is_prerelease and not has_failed(fits):
+        return (
+            f"By its number, this plugin fits {main.name} {fits}: pass --source {fits}, "
+            "or --no-plugin."
+        )
+    known = plan.target.default_release
+    example = "" if has_failed(known) else f", such as {known}"
+    return (
+        f"The plugin's number does not tell which {main.name} it fits. Pass --no-plugin, or take "
+        f"both from unchanged releases of the same number{example}."
+    )
+
+
+def _title(part: Part) -> str:
+    return styled(f"{part.tree.name} {part.tree.version} -> {part.version}", bold=True)
+
+
+def _short_rows(part: Part) -> list[str]:
+    columns = max(
+        (len(f"  {outcome.id}  already-applied  ") for outcome in part.outcomes), default=0
+    )
+    room = max(_WIDTH - columns, 20)
+    return table(
+        [
+            (o.id, o.status.value, shorten(_detail(o), room, placeholder=" ..."))
+            for o in part.outcomes
+        ]
+    )
+
+
+def _by_status(part: Part) -> list[str]:
+    room = _WIDTH - len("  already-applied  000  ")
+    rows = []
+    for status in Status:
+        ids = [outcome.id for outcome in part.outcomes if outcome.status is status]
+        lines = wrap(
+            ", ".join(ids),
+            room,
+            break_on_hyphens=False,
+            max_lines=_MOST_LINES_OF_IDS,
+            placeholder=" ...",
+        )
+        rows += [(status.value, str(len(ids)), line) for line in lines[:1]]
+        rows += [("", "", line) for line in lines[1:]]
+    return table(rows)
+
+
+def _features(plan: Plan, most: int | None = None) -> list[str]:
+    """What a user may miss because of the sites that were left."""
+    touched = Counter(site.feature for outcome in plan.outcomes for site in outcome.left)
+    lines = []
+    for feature, sites in touched.most_common(most):
+        lines += _wrapped(f"Left as found: {count(sites, 'site')}. Feature: {feature}", indent="")
+    if most and len(touched) > most:
+        lines.append(f"Left as found: sites of {count(len(touched) - most, 'more feature')}.")
+    return lines
+
+
+def _left_sites(plan: Plan) -> list[str]:
+    lines = []
+    for outcome in (outcome for outcome in plan.outcomes if outcome.left):
+        lines.append(styled(f"Left by {outcome.id}", bold=True))
+        for site in outcome.left:
+            lines += _wrapped(f"{site.file}:{site.line} ({site.feature}): {site.reason}")
+    return lines
+
+
+def _packaging_totals(plan: Plan) -> str:
+    dropped = [size for part in plan.parts for size in part.tree.dropped.values()]
+    changed = count(sum(len(part.requirement_changes) for part in plan.parts), "requirement")
+    return f"{_dropped(dropped)} and changed {changed}; --verbose lists everything."
+
+
+def _dropped(sizes: Collection[int]) -> str:
+    return f"Dropped {count(len(sizes), 'file')} ({sum(sizes) / 1e6:.0f} MB)"
 
 
 def _detail(outcome: Outcome) -> str:
@@ -104,5 +208,12 @@ def _detail(outcome: Outcome) -> str:
     return "; ".join(detail)
 
 
-def _wrapped(text: str) -> list[str]:
-    return _WRAPPER.wrap(plain(text))
+def _wrapped(text: str, indent: str = "  ") -> list[str]:
+    return wrap(
+        plain(text),
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -132,16 +132,6 @@ def test_a_forged_source_needs_the_same_selection_and_forge(wheel, out, monkeypa
     assert_refused(forge("check", "--source", once, *ONLY), "by forge 0.", "--source 0.26.0")
 
 
-def test_summary(wheel, out):
-    result = forge("build", "--target", "hpu", "--source", wheel, "--out", out, *ONLY)
-    rows = [line.split() for line in result.stdout.splitlines()]
-    assert ["empty-cache", "applied", "1", "site", "in", "1", "file"] in rows
-    assert ["Wrote", str(out / "vllm-0.26.0+gaudi-py3-none-any.whl")] in rows
-    for words in ("vllm/vllm-rs", "torch==2.11.0", "logit_bias, min_tokens", "--plugin"):
-        assert words in result.stdout
-    assert "\x1b" not in result.output
-
-
 def test_drift_stops_the_build_and_names_every_way_on(wheel, out):
     result = forge("build", "--source", wheel, "--out", out)
     assert result.exit_code == 1

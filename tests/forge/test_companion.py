@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -11,12 +12,16 @@ from tests.support.wheels import (
     FILES,
     ONLY,
     assert_refused,
+    checkout_files,
+    commit_all,
     contents,
     dist_info,
     forge,
+    git,
     make_site,
     make_wheel,
     members,
+    write_files,
 )
 
 EXAMPLE = TARGET.transform("plugin-lora").example
@@ -124,4 +129,62 @@ def test_only_a_reached_mismatch_stops_the_build(run, out, module, exit_code):
     result = run("build", "--out", out, *BOTH, files=files)
     assert result.exit_code == exit_code
     assert f"vllm.gone (vllm_gaudi/{module}.py:2)" in result.stderr
-    assert ("fits vllm 0.26.0" in result.stderr) == (not out.exists()) == bool(exit_code)
+    assert ("--no-plugin" in result.stderr) == (not out.exists()) == bool(exit_code)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "vllm", "advised"),
+    [
+        ("0.26.0", "0.27.0", "--source 0.26.0"),
+        ("0.19.1.post1", "0.27.0", "--source 0.19.1"),
+        ("0.26.0", "0.26.0.dev5", "--source 0.26.0"),
+        ("0.27.0rc0", "0.27.0", "such as 0.26.0"),
+        ("0.27.0rc0", "0.28.0", "such as 0.26.0"),
+        ("0.26.1.dev5+g1a2b3c", "0.27.0", "such as 0.26.0"),
+        ("0.27.0.post1", "0.27.0+empty", "such as 0.26.0"),
+        ("0.26.0", "0.26.0", None),
+    ],
+)
+def test_advice_names_only_a_release_that_can_fit(tmp_path, plugin, vllm, advised):
+    files = PLUGIN | {"vllm_gaudi/loaded.py": b"import vllm.gone"}
+    source = make_wheel(tmp_path, VLLM, version=vllm)
+    plugin = make_wheel(tmp_path, files, version=plugin, **FIELDS)
+    advice = forge("check", "--source", source, "--plugin", plugin, *BOTH).stdout.splitlines()[-1]
+    assert "--no-plugin" in advice
+    assert re.findall(r"(?:--source|such as) [\d.]*\d", advice) == ([advised] if advised else [])
+
+
+def test_wheels_of_another_build_in_the_folder_are_named(run, tmp_path, out):
+    write_files(out, {"vllm_extras-1.0-py3-none-any.whl": ""})
+    assert ".whl" not in run("build", "--out", out, *BOTH).stderr
+    alone = ["build", "--source", make_wheel(tmp_path, VLLM), "--out", out, *ONLY]
+
+    def named(*options):
+        return re.findall(r"/(\w+-[^/]+)-py3-none-any.whl", forge(*alone, *options).stderr)
+
+    assert named() == ["vllm_gaudi-0.26.0+gaudi"]
+    assert named("--local-version", "b") == ["vllm-0.26.0+gaudi", "vllm_gaudi-0.26.0+gaudi"]
+    assert len([*out.glob("*.whl")]) == 4
+
+
+def test_each_checkout_keeps_its_own_version(tmp_path, monkeypatch):
+    main = write_files(tmp_path / "main", checkout_files(VLLM))
+    project = '[project]\nname = "vllm_gaudi"\ndynamic = ["version"]\n'
+    plugin = write_files(
+        tmp_path / "plugin", PLUGIN | {"pyproject.toml": project, "requirements.txt": ""}
+    )
+    commit_all(plugin)
+    check = ["check", "--source", main, "--plugin", plugin, "--json", *BOTH]
+
+    def versions():
+        (plan,) = json.loads(forge(*check).stdout)["sources"]
+        return [part["source_version"] for part in plan["distributions"]]
+
+    assert_refused(forge(*check), "SETUPTOOLS_SCM_PRETEND_VERSION_FOR_VLLM_GAUDI=")
+    monkeypatch.setenv("SETUPTOOLS_SCM_PRETEND_VERSION", "0.25.1")
+    assert versions() == ["0.25.1", "0.25.1"]
+    git(plugin, "tag", "v0.24.0")
+    assert versions() == ["0.25.1", "0.24.0"]
+    monkeypatch.setenv("SETUPTOOLS_SCM_PRETEND_VERSION_FOR_VLLM", "0.27.0")
+    monkeypatch.setenv("SETUPTOOLS_SCM_PRETEND_VERSION_FOR_VLLM_GAUDI", "0.28.0")
+    assert versions() == ["0.27.0", "0.28.0"]

@@ -4,9 +4,11 @@ import errno
 import os
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from forge.record import record_hash
 from tests.support.wheels import (
     FILES,
     ONLY,
@@ -172,6 +174,71 @@ def test_a_full_disk(wheel, refused, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full)
     refused(wheel, "No space left on device")
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_rename_that_fails_takes_back_the_earlier_ones(wheel, out, monkeypatch, is_first):
+    before = {} if is_first else {"constraints.txt": b"old"}
+    write_files(out, before).mkdir(exist_ok=True)
+    rename = Path.replace
+
+    def refuse_wheels(path, to):
+        if to.suffix == ".whl":
+            raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+        rename(path, to)
+
+    monkeypatch.setattr(Path, "replace", refuse_wheels)
+    assert_refused(forge("build", "--source", wheel, "--out", out, *ONLY), "not permitted")
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+
+
+def with_header(file, header):
+    name = f"vllm-0.26.0.dist-info/{file}"
+    entries = members()
+    old, entries[name] = entries[name], header + b"\n" + entries[name].partition(b"\n")[2]
+    record = "vllm-0.26.0.dist-info/RECORD"
+    hashes = (record_hash(data).encode() for data in (old, entries[name]))
+    return entries | {record: entries[record].replace(*hashes)}
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "words"),
+    [
+        ("WHEEL", b"Wheel-Version: 2.0", "Wheel-Version 2.0"),
+        ("WHEEL", b"\xef\xbb\xbfWheel-Version: 2.0\r", "Wheel-Version 2.0"),
+        ("WHEEL", b"Wheel-Version: next", "Wheel-Version of"),
+        ("METADATA", b"Metadata-Version: 3.0", "Metadata-Version 3.0"),
+    ],
+)
+def test_a_format_of_the_future(tmp_path, refused, file, header, words):
+    refused(write_zip(tmp_path / "a.whl", with_header(file, header)), words)
+    refused(make_site(tmp_path / "venv", with_header(file, header)), words)
+
+
+def test_a_later_minor_version_of_the_wheel_format_is_a_warning(tmp_path):
+    source = write_zip(tmp_path / "a.whl", with_header("WHEEL", b"Wheel-Version: 1.9"))
+    result = forge("check", "--source", source, *ONLY)
+    assert (result.exit_code, "Wheel-Version 1.9" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("build", "--out"),
+        ("build", "--local-version"),
+        ("build", "--plugin"),
+        ("build", "--target"),
+        ("build", "--skip"),
+        ("diff", "--html"),
+    ],
+)
+def test_an_empty_value(wheel, out, monkeypatch, words):
+    out.mkdir()
+    monkeypatch.chdir(out)
+    result = forge(*words, "", "--source", wheel, *ONLY)
+    assert_refused(result)
+    assert "empty" in result.stderr or "''" in result.stderr
+    assert not [*out.iterdir()]
 
 
 def test_bad_source_date_epoch(wheel, refused, monkeypatch):

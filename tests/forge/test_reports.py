@@ -86,6 +86,41 @@ def test_no_patch_or_page_comes_of_drift(wheel, tmp_path):
     assert not (tmp_path / "page.html").exists()
 
 
+def test_a_page_goes_through_a_link_or_a_fifo(wheel, tmp_path):
+    real, link, fifo = (tmp_path / name for name in ("real", "link", "fifo"))
+    link.symlink_to(real)
+    assert forge("diff", "--source", wheel, "--html", link, *ONLY).exit_code == 0
+    assert link.is_symlink()
+    assert real.read_text().startswith("<!doctype html>")
+
+    os.mkfifo(fifo)
+    with (
+        (tmp_path / "copy").open("wb") as copy,
+        subprocess.Popen(["cat", fifo], stdout=copy) as cat,
+    ):
+        try:
+            forge("diff", "--source", wheel, "--html", fifo, *ONLY)
+            assert fifo.is_fifo()
+            cat.wait(10)
+        finally:
+            cat.kill()
+    assert (tmp_path / "copy").read_text() == real.read_text()
+
+
+def test_a_page_goes_to_an_open_descriptor(wheel, tmp_path):
+    with (tmp_path / "log").open("a+") as log:
+        print("before", file=log, flush=True)
+        forge("diff", "--source", wheel, "--html", f"/dev/fd/{log.fileno()}", *ONLY)
+        log.seek(0)
+        assert log.read().startswith("before\n<!doctype html>")
+
+
+def test_places_that_take_no_page(wheel, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    for page, word in {"loop": "loop of links", "new/": "a folder", "stock": "a folder"}.items():
+        assert_refused(forge("diff", "--source", wheel, "--html", f"{tmp_path}/{page}"), word)
+
+
 def test_check_tabulates_releases_and_reports_all_drift(wheel, tmp_path):
     moved = b"import torch\nfirst = torch.cuda.empty_cache\nrun(torch.accelerator.empty_cache)\n"
     later = make_wheel(tmp_path, {**FILES, SITE: moved}, version="0.40.0")

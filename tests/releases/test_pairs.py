@@ -29,6 +29,12 @@ def test_a_later_vllm_is_refused(tmp_path, version, missing):
     assert not out.exists()
 
 
+def test_the_summary_of_both_fits_a_screen(tmp_path):
+    result = forge("build", "--source", "0.26.0", "--plugin", stock_plugin(), cwd=tmp_path)
+    assert len(result.stdout.splitlines()) <= 24
+    assert "Feature: some KV connectors" in result.stdout
+
+
 @pytest.mark.parametrize("version", ["0.21.0", "0.24.0"])
 def test_older_tags_build_against_their_own_vllm(tmp_path, version):
     wheels = map(Path, os.environ.get(VARIABLE, "").split(os.pathsep))

@@ -18,7 +18,7 @@ _MOST_ROWS, _MOST_FEATURES, _MOST_LINES_OF_IDS = 15, 5, 3
 
 
 def overview(plan: Plan, verbose: bool) -> list[str]:
-    """The whole summary of a build. Unless verbose, more transforms do not make it longer."""
+    """The whole summary of a build. Unless verbose, it fits a screen with any target."""
     if verbose:
         lines = statuses(plan) + _left_sites(plan)
         lines += [line for part in plan.parts for line in packaging(part)]

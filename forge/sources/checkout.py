@@ -27,6 +27,7 @@ else:
 
 def read_checkout(root: Path, distribution: Project) -> Tree:
     package = distribution.package
+    # Refuses a checkout that lacks one; a missing setup.py would cost the entry points in silence.
     list_tracked(root, ["pyproject.toml", "setup.py", distribution.requirements_file])
     project = _project(root)
     checks.check_project(root, project.name, distribution)

@@ -50,6 +50,7 @@ def read_folder(
         for name in unproven
         if listing[name]
     ]
+    warnings += checks.format_warnings(origin, dist_info) + _git_warnings(root, version)
     on_disk = walk(root, [distribution.package])
     if strays := [name for name in on_disk if name.endswith(".py") and name not in listing]:
         warnings.append(f"Left out, as neither RECORD nor git lists them: {checks.some(strays)}.")
@@ -61,9 +62,7 @@ def read_folder(
         sources={name: file.read() for name, file in files.items() if name.endswith(".py")},
         dropped=dropped,
         origin=origin,
-        warnings=checks.format_warnings(origin, dist_info)
-        + _git_warnings(root, version)
-        + warnings,
+        warnings=warnings,
     )
 
 
@@ -120,7 +119,7 @@ def _is_checked_out(path: Path) -> bool:
 
 def _git_warnings(root: Path, version: Version) -> list[str]:
     if refusal := git.refusal(root):
-        return [f"{root} is built as it lies there, unchecked by its index and tags; {refusal}"]
+        return [f"{root} is built as it lies there, unchecked by its index and tags; {refusal}."]
     tags = git.tags_here(root)
     if tags and version.public not in [tag.public for tag in tags]:
         return [

@@ -40,7 +40,7 @@ def refusal(root: Path) -> str | None:
     except OSError as error:
         return f"git does not start ({error.strerror})"
     reason = " ".join(os.fsdecode(result.stderr).split()).removeprefix("fatal: ")
-    return f"git says: {reason}" if result.returncode else None
+    return f'git says "{reason}"' if result.returncode else None
 
 
 def _versions(tags: str) -> list[Version]:

@@ -2,11 +2,12 @@
 
 import ast
 import os
+from contextlib import suppress
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
 from ..parsing import parse
@@ -26,7 +27,11 @@ def stored_versions(root: Path, version_file: str) -> dict[str, Version]:
         for node in ast.walk(parse(path.read_bytes(), str(path))):
             if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__version__":
                 texts.setdefault(version_file, ast.unparse(node.value).strip("'"))
-    return {name: parse_version(text, root / name) for name, text in texts.items()}
+    versions = {}
+    for name, text in texts.items():
+        with suppress(InvalidVersion):  # such as a placeholder, or code that computes it
+            versions[name] = Version(text)
+    return versions
 
 
 def checkout_version(
@@ -49,7 +54,7 @@ def checkout_version(
     how = f"{variable}=<version> forge ..."
     if refusal := git.refusal(root):
         raise ForgeError(
-            f"Cannot read the tag of {root}. Mend that, or give a version ({how}); {refusal}"
+            f"Cannot read the tag of {root}. Mend that, or give a version ({how}); {refusal}."
         )
     problem = "has no version"
     if stored:

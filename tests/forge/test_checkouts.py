@@ -81,6 +81,11 @@ def test_the_tag_wins_over_what_an_earlier_build_left(root, out, name):
     assert check(root).stdout.startswith("vllm 0.26.1.dev1 ")
 
 
+def test_a_version_file_without_a_version_has_no_say(root):
+    write_files(root, {"vllm/_version.py": "__version__ = 'dev'\n"})
+    assert check(root).stdout.startswith("vllm 0.26.0 ")
+
+
 def test_of_several_tags_the_release_wins_unless_a_file_names_another(root):
     for tag in ("v0.26.0rc1", "v0.27.0rc0", "v1-notes"):
         git(root, "tag", "--annotate", "--message", tag, tag)

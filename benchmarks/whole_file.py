@@ -11,9 +11,8 @@ from libcst.metadata import ByteSpanPositionProvider, MetadataWrapper, Qualified
 
 from forge.plan import Part
 from forge.rewrite.context import Main
+from forge.rewrite.draft import Edit
 from forge.rewrite.engine import run
-from forge.rewrite.outcome import Edit
-from forge.rewrite.workspace import Workspace
 
 
 class _Editing(cst.CSTTransformer):
@@ -59,13 +58,13 @@ def _statements(text: bytes) -> list[cst.BaseStatement]:
 
 
 def seconds(part: Part) -> float:
-    """Over the files that the transforms open. The result must be the same code as the build's."""
-    workspace = Workspace(part.tree.sources, part.target.runtime_package)
+    """Over the files that change. The result must be the same code as the build's."""
+    workspace = part.target.workspace(part.tree.sources)
     outcomes = [run(transform, workspace, Main()) for transform in part.distribution.transforms]
     elapsed = 0.0
-    for path in workspace.parsed:
+    for path in sorted({path for outcome in outcomes for path in outcome.changed}):
         source = workspace.sources[path]
-        editing = _Editing([edit for outcome in outcomes for edit in outcome.edits.get(path, ())])
+        editing = _Editing([e for o in outcomes if path in o.changed for e in o.drafts[path].edits])
         start = time.perf_counter()
         result = MetadataWrapper(cst.parse_module(source), True).visit(editing).bytes
         elapsed += time.perf_counter() - start

@@ -5,7 +5,7 @@ from .metadata import RequirementChange, extra_of
 from .project import InstallRules
 from .rewrite import syntax
 from .rewrite.context import Context
-from .rewrite.editor import Editor
+from .rewrite.editor import Editor, Match
 from .rewrite.outcome import Drift, Finding, Status
 from .rewrite.transform import Example, Transform, discover
 from .rewrite.workspace import Workspace
@@ -23,6 +23,7 @@ __all__ = [
     "Finding",
     "ForgeError",
     "InstallRules",
+    "Match",
     "RequirementChange",
     "Status",
     "Target",

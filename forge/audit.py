@@ -6,14 +6,13 @@ from .plan import Part
 from .rewrite.context import Main
 from .rewrite.engine import run
 from .rewrite.outcome import Finding
-from .rewrite.workspace import Workspace
 
 
 def audit(part: Part) -> Mapping[str, Sequence[Finding]]:
     target = part.target
-    forged = Workspace({**part.tree.sources, **part.changes}, target.runtime_package)
+    forged = target.workspace({**part.tree.sources, **part.changes})
     left = {
-        f"left by {outcome.id}": run(target.transform(outcome.id), forged, Main()).left
+        f"left by {outcome.id}": sorted(set(run(target.transform(outcome.id), forged, Main()).left))
         for outcome in part.outcomes
         if outcome.left
     }

@@ -1,22 +1,23 @@
 """Everything that a build would write, held in memory. `build`, `diff` and `check` share it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from . import __version__, manifest, metadata
+from . import __version__, gate, manifest, metadata
 from .errors import ForgeError
+from .gate.pairing import Mismatch, mismatches
 from .manifest import Manifest
 from .metadata import RequirementChange
-from .pairing import Mismatch, mismatches
 from .rewrite.context import Main
-from .rewrite.engine import rewrite
+from .rewrite.engine import rewrite, settle
+from .rewrite.notice import authors
 from .rewrite.outcome import Outcome, Status
-from .rewrite.splice import has_notice
-from .rewrite.workspace import Workspace
+from .sources import read_source
 from .target import Distribution, Target
 from .tree import File, Tree, digest
 
@@ -103,23 +104,38 @@ class Plan:
 def make_plan(
     target: Target, tree: Tree, plugin: Tree | None, selected: Collection[str], label: str
 ) -> Plan:
-    plan = Plan(target, _part(target, target.distribution, tree, selected, label, Main()))
+    known = Main(release=partial(_release, target.distribution))
+    plan = Plan(target, _part(target, target.distribution, tree, selected, label, known))
     main = plan.main
     if plugin and target.companion:
         statuses = {outcome.id: outcome.status for outcome in main.outcomes}
-        known = Main(statuses, Workspace(tree.sources, target.runtime_package))
-        try:
+        known = Main(statuses, target.workspace(tree.sources), main.changes, known.release)
+        with _about_the_plugin():
             plan.companion = _part(target, target.companion, plugin, selected, label, known)
-            plan.mismatches = mismatches(plugin, target.companion, tree, target.distribution)
-        except ForgeError as error:
-            raise in_plugin(error) from error
 
     outcomes = [outcome for part in plan.parts for outcome in part.outcomes + part.recorded]
     runtime = target.runtime_files({module for outcome in outcomes for module in outcome.runtime})
     main.changes |= {path: data for path, data in runtime.items() if tree.sources.get(path) != data}
-    if plan.companion:
-        _tie(plan.companion, main)
+    if (companion := plan.companion) and target.companion:
+        forged = {**tree.sources, **main.changes}
+        with _about_the_plugin():
+            plan.mismatches = mismatches(
+                companion.tree, companion.changes, target.companion, forged
+            )
+        _tie(companion, main)
     return plan
+
+
+@contextmanager
+def _about_the_plugin() -> Iterator[None]:
+    try:
+        yield
+    except ForgeError as error:
+        raise in_plugin(error) from error
+
+
+def _release(distribution: Distribution, version: str) -> Mapping[str, bytes]:
+    return read_source(version, distribution, note=lambda message: None).sources
 
 
 def in_plugin(error: ForgeError) -> ForgeError:
@@ -137,8 +153,11 @@ def _part(
     chosen = [transform for transform in distribution.transforms if transform.id in selected]
     earlier = _earlier_manifest(target, tree, {transform.id for transform in chosen})
     applied = [o.id for o in earlier.transforms if o.status is Status.APPLIED] if earlier else []
-    workspace = Workspace(tree.sources, target.runtime_package)
-    outcomes, changes = rewrite(workspace, chosen, main, applied)
+    workspace = target.workspace(tree.sources)
+    outcomes, changes = rewrite(workspace, chosen, main)
+    gate.check(workspace, changes, chosen, outcomes, main)
+    for transform in chosen:
+        settle(outcomes[transform.id], transform, applied)
     requirements = metadata.requirements(tree.dist_info["METADATA"].read())
     return Part(
         target,
@@ -154,7 +173,7 @@ def _part(
 
 def _earlier_manifest(target: Target, tree: Tree, selected: set[str]) -> Manifest | None:
     if manifest.NAME not in tree.dist_info:
-        if patched := [path for path, source in tree.sources.items() if has_notice(source)]:
+        if patched := [path for path, source in tree.sources.items() if authors(source)]:
             raise ForgeError(
                 f"{tree.origin} has forge's changes, as in {patched[0]}, but no {manifest.NAME}. "
                 "Undo the patch, or pass a stock source."

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from packaging.requirements import Requirement
 
 
 @dataclass(frozen=True, kw_only=True)
 class Project:
+    is_companion: ClassVar[bool] = False
+
     name: str
     package: str
     oldest: str = "0"

@@ -1,7 +1,7 @@
 """A target supplies everything that is specific to one package and one kind of hardware."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from .errors import ForgeError
 from .metadata import RequirementChange
 from .project import InstallRules, Project
 from .rewrite.outcome import Finding
-from .rewrite.runtime import runtime_files
 from .rewrite.transform import Transform
 from .rewrite.workspace import Workspace
 from .verification import Verification, VerifyRequest
@@ -29,10 +28,14 @@ class Distribution(Project):
 class Companion(Distribution):
     """A plugin that is forged beside the main distribution, and then requires exactly it."""
 
+    is_companion = True
+
     brings: str
     """The features that are missing without it."""
     reached_modules: tuple[str, ...] = ()
     """Modules that are loaded by name, beside those of its entry points."""
+    known_misfits: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For a module of the plugin, what it does not fit even in a released pair: `Class.name`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,9 @@ class Target:
     install: InstallRules | None = None
     audit: Callable[[Workspace], Mapping[str, Sequence[Finding]]] | None = None
     verify: Callable[[VerifyRequest], Verification] | None = None
+    additions: Mapping[str, str] = field(default_factory=dict)
+    """The ids that `--with` has added, each with a digest of its code."""
+    added_runtimes: tuple[Path, ...] = ()
 
     @property
     def runtime_package(self) -> str:
@@ -58,8 +64,12 @@ class Target:
     def transforms(self) -> tuple[Transform, ...]:
         return self.distribution.transforms + (self.companion.transforms if self.companion else ())
 
+    def workspace(self, sources: Mapping[str, bytes]) -> Workspace:
+        helpers = tuple(filter(None, [self.runtime, *self.added_runtimes]))
+        return Workspace(sources, self.runtime_package, helpers)
+
     def runtime_files(self, modules: Iterable[str]) -> dict[str, bytes]:
-        return runtime_files(self.runtime, self.runtime_package, modules)
+        return self.workspace({}).runtime.files(modules)
 
     def transform(self, id: str) -> Transform:
         known = {transform.id: transform for transform in self.transforms}

@@ -15,6 +15,7 @@ def plan_as_dict(plan: Plan) -> dict[str, Any]:
         "distributions": [_part(plan, part) for part in plan.parts],
         "mismatches": [
             {"missing": m.missing, "file": m.file, "line": m.line, "fatal": m.is_fatal}
+            | ({"problem": m.problem} if m.problem else {})
             for m in plan.mismatches
         ],
     }

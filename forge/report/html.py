@@ -12,10 +12,8 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import STANDARD_TYPES
 
 from ..parsing import encoding_of
-from ..plan import Part, Plan
-from ..rewrite.engine import edited
+from ..plan import Plan
 from ..rewrite.outcome import Outcome
-from ..rewrite.workspace import Workspace
 from .patch import FileChange
 from .text import count, plain
 
@@ -26,9 +24,7 @@ def page(plan: Plan) -> str:
     title = _text(" and ".join(f"{part.tree.name} {part.version}" for part in plan.parts))
     shown: set[str] = set()
     sections = [
-        _section(plan, outcome, _changes(plan, part, outcome, shown))
-        for part in plan.parts
-        for outcome in part.outcomes
+        _section(plan, outcome, _changes(plan, outcome, shown)) for outcome in plan.outcomes
     ]
     links = "".join(
         f'<a href="#{escape(o.id)}">{_text(o.id)} {_badge(o)}</a>' for o in plan.outcomes
@@ -45,12 +41,15 @@ def page(plan: Plan) -> str:
 """
 
 
-def _changes(plan: Plan, part: Part, outcome: Outcome, shown: set[str]) -> list[FileChange]:
+def _changes(plan: Plan, outcome: Outcome, shown: set[str]) -> list[FileChange]:
     """This transform's own edits, and the added modules that no earlier one has shown."""
-    stock = Workspace(part.tree.sources, plan.target.runtime_package)
-    changes = []
-    for path in sorted(outcome.edits):
-        changes.append(FileChange(path, stock.sources[path], edited(stock, path, [outcome])))
+    carried = {entry.file for entry in outcome.carried}
+    changes = [
+        FileChange(
+            path, None if draft.is_new and path not in carried else draft.before, draft.after
+        )
+        for path, draft in sorted(outcome.changed.items())
+    ]
     for path, data in plan.target.runtime_files(outcome.runtime).items():
         if path in plan.main.changes and path not in shown:
             shown.add(path)
@@ -63,7 +62,12 @@ def _section(plan: Plan, outcome: Outcome, changes: list[FileChange]) -> str:
     facts = {"Fault": transform.fault, "Why": transform.why, "Change": transform.change}
     if not changes:
         facts = {"Evidence": outcome.evidence} if outcome.evidence else {}
-    terms = "".join(f"<dt>{name}</dt><dd>{_prose(text)}</dd>" for name, text in facts.items())
+    if outcome.id in plan.target.additions:
+        facts["Origin"] = "Added with `--with`."
+    facts["Carried"] = "; ".join(f"`{c.origin}` of {c.release}" for c in outcome.carried)
+    terms = "".join(
+        f"<dt>{name}</dt><dd>{_prose(text)}</dd>" for name, text in facts.items() if text
+    )
     left = [(f"{site.file}:{site.line}", site.feature, site.reason) for site in outcome.left]
     return (
         f'<section id="{escape(outcome.id)}"><h2>{_text(outcome.id)} {_badge(outcome)}</h2>'

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import groupby, product
 from textwrap import shorten, wrap
 
 from packaging.version import Version
@@ -96,14 +96,23 @@ def _mismatches(plan: Plan) -> list[str]:
     if not plan.companion:
         return []
     main, plugin = plan.main.tree, plan.companion.tree
-    lacks = f"{main.name} {main.version} lacks what {plugin.name} {plugin.version} imports"
+    ours, theirs = f"{main.name} {main.version}", f"{plugin.name} {plugin.version}"
+    titles = {
+        False: f"{ours} lacks what {theirs} imports",
+        True: f"{ours} differs from what {theirs} expects",
+    }
     lines = []
-    for is_fatal in (False, True):
-        found = [mismatch for mismatch in plan.mismatches if mismatch.is_fatal is is_fatal]
-        if found:
-            title = lacks if is_fatal else f"warning: {lacks} in modules that load only on demand"
+    for is_fatal, has_problem in product((False, True), (True, False)):
+        kind = [
+            m for m in plan.mismatches if (m.is_fatal, bool(m.problem)) == (is_fatal, has_problem)
+        ]
+        if kind:
+            title = titles[has_problem]
+            title = title if is_fatal else f"warning: {title} in modules that load only on demand"
             lines.append(styled(title, "red" if is_fatal else "yellow", bold=is_fatal))
-            lines += [plain(f"  {m.missing} ({m.file}:{m.line})") for m in found]
+        for found in kind:
+            lines.append(plain(f"  {found.missing} ({found.file}:{found.line})"))
+            lines += _wrapped(found.problem, indent="    ")
     if any(mismatch.is_fatal for mismatch in plan.mismatches):
         lines.append(plain(f"  {_pairing_advice(plan, plan.companion)}"))
     return lines

@@ -1,51 +1,131 @@
 """What a transform's `rewrite` is given."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import Signature
+from pathlib import Path
 
 from ..errors import ForgeError
+from . import signatures
+from .draft import contains
 from .editor import Editor
-from .outcome import Drift, Outcome, Status
-from .transform import Transform
+from .index import Index
+from .mentions import is_prose
+from .module import module_name, package_of
+from .notice import authors
+from .outcome import Carried, Drift, Outcome, Site, Status
 from .workspace import Workspace
+
+
+def _no_release(version: str) -> Mapping[str, bytes]:
+    raise ForgeError(f"The release {version} is not at hand.")
 
 
 @dataclass(frozen=True)
 class Main:
-    """What a companion's transform may know of the main distribution."""
+    """What a transform may know of the main distribution. A companion's sees it forged."""
 
     statuses: Mapping[str, Status] = field(default_factory=dict)
     workspace: Workspace = field(default_factory=lambda: Workspace({}, ""))
+    """Its files as they were read."""
+    changes: Mapping[str, bytes] = field(default_factory=dict)
+    release: Callable[[str], Mapping[str, bytes]] = _no_release
+    """The Python files of another of its releases."""
 
 
 class Context:
-    def __init__(self, transform: Transform, workspace: Workspace, main: Main) -> None:
+    def __init__(
+        self,
+        id: str,
+        patterns: tuple[str, ...],
+        triggers: tuple[str, ...],
+        workspace: Workspace,
+        main: Main,
+        in_view: Iterable[str],
+    ) -> None:
         self.main = main
-        self.outcome = Outcome(transform.id, Status.APPLIED)
-        self._transform = transform
-        self._workspace = workspace
-        self._last_path = transform.files[0]
+        self.outcome = Outcome(id, Status.APPLIED)
+        self.opened: dict[str, Editor] = {}
+        self._patterns, self._triggers, self._workspace = patterns, triggers, workspace
+        self._paths = workspace.among(in_view, *patterns)
 
     def file(self, path: str) -> Editor:
         """A file that must be there. Its absence is drift."""
-        if path not in self._workspace.sources:
+        if path not in self.opened and path not in self._workspace.sources:
             raise Drift(path, None, "this file", "no such file")
-        self._last_path = path
-        file = self._workspace.parse(path)
-        file.outcome = self.outcome
-        return file
+        return self._open(self.opened.get(path) or self._workspace.parse(path))
 
     def files(
-        self, *triggers: str, unless: Callable[[str], bool] = lambda path: False
+        self,
+        *triggers: str,
+        unless: Callable[[str], bool] = lambda path: False,
+        outlined: bool = False,
     ) -> Iterator[Editor]:
-        """The declared files that hold one of these strings; by default, a declared trigger."""
-        paths = [p for p in self._workspace.paths(*self._transform.files) if not unless(p)]
-        return map(
-            self.file, self._workspace.mentioning(paths, triggers or self._transform.triggers)
-        )
+        """The declared files that hold one of these strings; by default, a declared trigger.
+
+        `outlined` is faster: the functions that hold none of the strings look empty.
+        """
+        words = triggers or self._triggers or [""]
+        for path in self._workspace.mentioning([p for p in self._paths if not unless(p)], words):
+            if outlined and path not in self.opened:
+                self._open(self._workspace.outline(path, words))
+            yield self.file(path)
 
     def exists(self, pattern: str) -> bool:
-        return bool(self._workspace.paths(pattern))
+        is_plain = not any(sign in pattern for sign in "*?[")
+        return (
+            pattern in self._workspace.sources if is_plain else bool(self._workspace.paths(pattern))
+        )
+
+    def has(self, qualified: str) -> bool:
+        """Whether there is such a module, or a module or class has such a name."""
+        return self._index.find(qualified) is not None
+
+    def signature(self, qualified: str) -> Signature | None:
+        """Of a function or a class, where the source tells it."""
+        return signatures.of_call(self._index, qualified)
+
+    def needs(self, owner: str, *members: str) -> None:
+        """Declare what the new code reads from a module or class: `name` or `name(a, b)`."""
+        self.outcome.needs += [f"{owner}.{member}" for member in members] or [owner]
+
+    def account_for(self, *words: str, unless: Callable[[str], bool] = lambda path: False) -> None:
+        """Report each mention of these words that has not been edited, left or accepted."""
+        for file in self.files(*words, unless=unless):
+            for node in file.mentions(*words):
+                is_settled = any(contains(span, file.span(node)) for span in file.draft.settled)
+                if not (is_settled or is_prose(file, node)):
+                    found = file.line(node.lineno).decode().strip()
+                    self.report(file.drift(node, f"a known use of {' or '.join(words)}", found))
+
+    def add(self, path: str, source: str | Path) -> None:
+        """Add a module, from its text or a file; or a package, from a folder."""
+        if isinstance(source, str):
+            self._add(path, source.encode())
+        elif source.is_dir():
+            for file in sorted(source.rglob("[!.]*")):
+                if file.is_file() and "__pycache__" not in file.parts:
+                    self.add(f"{path}/{file.relative_to(source).as_posix()}", file)
+        else:
+            self._add(path, source.read_bytes())
+
+    def carry(self, release: str, modules: Mapping[str, str]) -> None:
+        """Add modules or packages of another release under new names. Their imports follow."""
+        sources = self.main.release(release)
+        for old, new in modules.items():
+            stem = old.replace(".", "/")
+            origins = [
+                path for path in sources if path == f"{stem}.py" or path.startswith(f"{stem}/")
+            ]
+            if not origins:
+                raise Drift(f"{stem}.py", None, f"this module in {release}", "no such file")
+            for origin in origins:
+                path = new.replace(".", "/") + origin.removeprefix(stem)
+                file = self._add(path, sources[origin])
+                file.package = package_of(origin)
+                file.move_imports(modules)
+                self.outcome.carried.append(Carried(path, release, origin))
 
     def each(self, *steps: Callable[["Context"], None]) -> None:
         """Run independent steps, so that drift in one does not hide drift in the next."""
@@ -55,12 +135,46 @@ class Context:
             except Drift as drift:
                 self.report(drift)
             except RecursionError:
-                raise ForgeError(f"{self._last_path} is nested too deeply to rewrite.") from None
+                path = next(reversed(self.opened), self._patterns[0])
+                raise ForgeError(f"{path} is nested too deeply to rewrite.") from None
+            except Exception:
+                # Over its own result, a step may well look in vain for what it has replaced.
+                if not any(self.outcome.id in file.authors for file in self.opened.values()):
+                    raise
 
     def report(self, drift: Drift) -> None:
-        """Record drift and go on."""
-        self.outcome.drift.append(drift)
+        """Record drift and go on. A file that the transform has rewritten is bound to differ."""
+        if self.outcome.id in authors(self._workspace.sources.get(drift.file, b"")):
+            self.outcome.objections += [drift] if drift.line else []
+        else:
+            self.outcome.drift.append(drift)
 
     def not_needed(self, evidence: str) -> None:
         """Give positive evidence that the tree lacks the fault."""
         self.outcome.evidence = evidence
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(
+            {**self.main.workspace.sources, **self.main.changes, **self._workspace.sources}
+        )
+
+    def _open(self, file: Editor) -> Editor:
+        file.outcome = self.outcome
+        self.opened[file.path] = file
+        return file
+
+    def _add(self, path: str, data: bytes) -> Editor:
+        tops = {known.partition("/")[0] for known in self._workspace.sources if "/" in known}
+        parts = module_name(path).split(".")
+        if not (path.endswith(".py") and parts[0] in tops and all(map(str.isidentifier, parts))):
+            raise ForgeError(f"{self.outcome.id} adds {path!r}, which is no module of the package.")
+        if path in self._workspace.sources:
+            file = self.file(path)
+            if self.outcome.id not in file.authors:
+                raise Drift(path, None, "no such file, since the transform adds it", "one")
+            return file
+        file = self._open(Editor(path, data, self._workspace.runtime))
+        file.draft.is_new = True
+        self.outcome.sites.append(Site(path, 1))
+        return file

@@ -1,234 +1,302 @@
-"""Edits of one file. Positions always refer to the file as it was read."""
+"""What a transform can do with one file."""
 
 import ast
-import re
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import count, takewhile
+from typing import Any, TypeAlias
 
-from . import fragments
-from .fragments import Change
-from .module import Located, Module, first_line
-from .names import imported
-from .outcome import Edit, Left, Outcome, Site
+import libcst as cst
 
-_NEWLINE = re.compile(rb"\r\n|\r|\n")
-_BLANK = b" \t\f\r\n"
+from . import imports, meaning, notice, templates
+from .codemods import Transformer, changed_lines, is_transformer, transformed
+from .draft import Edit
+from .fragments import only
+from .layout import BLANK
+from .module import Located
+from .outcome import Left, Site
+from .patterns import Captures, matches
+from .runtime import Runtime
+from .splicer import Body, Splicer
+
+# A template, a LibCST transformer, or a function from the old LibCST node to the new one.
+Change: TypeAlias = "str | Transformer | Callable[[Any], Any]"
 
 
-class Editor(Module):
-    outcome: Outcome
-    """Where edits are recorded; the context points it at the running transform's."""
+@dataclass(frozen=True)
+class Match:
+    """A place where a pattern fits. Its variables can be used in the templates."""
 
-    def __init__(self, path: str, data: bytes, runtime_package: str) -> None:
+    file: "Editor"
+    node: Any
+    captures: Captures
+
+    def __getitem__(self, name: str) -> Any:
+        return self.captures[name]
+
+    @property
+    def statement(self) -> ast.stmt:
+        return self.file.statement(self.node)
+
+    def replace(self, change: Change, /, **values: object) -> None:
+        self.file.replace(self.node, change, **self.captures | values)
+
+    def insert_before(self, template: str, /, **values: object) -> None:
+        self.file.insert_before(self.statement, template, **self.captures | values)
+
+    def remove(self, *, with_comments: bool = False) -> None:
+        """The match must be a whole statement."""
+        if self.node not in (self.statement, getattr(self.statement, "value", None)) or (
+            self.node is not self.statement and not isinstance(self.statement, ast.Expr)
+        ):
+            raise self.file.drift(self.node, "a statement of its own")
+        self.file.remove(self.statement, with_comments=with_comments)
+
+
+class Editor(Splicer):
+    def __init__(self, path: str, data: bytes, runtime: Runtime) -> None:
         super().__init__(path, data)
-        self._runtime_package = runtime_package
-        found = _NEWLINE.search(self.text)
-        self.newline = found.group().decode() if found else "\n"
+        self._runtime = runtime
 
-    def replace(self, node: Located, change: Change) -> None:
-        """Replace an expression or a simple statement: by code, or through its LibCST node."""
-        old = self.code(node)
-        if isinstance(node, ast.stmt):
-            new = fragments.changed_statement(old, change, self.newline)
+    @cached_property
+    def authors(self) -> list[str]:
+        return notice.authors(self.data)
+
+    def find(self, pattern: str, within: ast.AST | None = None, /, **given: object) -> list[Match]:
+        """Where a pattern fits. A variable that is given must be that name, or that code."""
+        return [Match(self, *found) for found in matches(self, pattern, within, given)]
+
+    def one(self, pattern: str, within: Located, /, **given: object) -> Match:
+        """The only match. Any other number is drift."""
+        found = self.find(pattern, within, **given)
+        if len(found) != 1:
+            raise self.drift(within, f"one `{pattern}`", f"{len(found)}")
+        return found[0]
+
+    def recognise(self, statement: ast.stmt, known: Collection[str], expected: str) -> str:
+        """The fingerprint of code whose meaning the transform relies on. A new one is drift."""
+        self.draft.pins.append(self.extent(statement))
+        found = meaning.fingerprint(self, statement)
+        if found not in known:
+            raise self.drift(statement, expected, f"one with the fingerprint {found}")
+        return found
+
+    def replace(self, node: Located | ast.Module, change: Change, /, **values: object) -> None:
+        """Replace an expression, any statement or the whole module. `$_` is the node itself."""
+        if isinstance(node, ast.Module):
+            if self.outcome.id not in self.authors:
+                self._transform_all(change)
+        elif self._is_done(node):
+            pass
+        elif isinstance(node, ast.stmt):
+            if isinstance(change, str):
+                self._put_statements(node, self._filled(change, node, {"_": node, **values}))
+            else:
+                self._change_statement(node, change)
+        elif isinstance(change, str):
+            lookup = partial(self._nodes, {"_": node, **values}, None)
+            self._put_expression(node, templates.expression(change, lookup))
         else:
-            parent = self.parent(node)
-            is_argument = isinstance(parent, ast.Call) and parent.func is not node
-            is_operand = isinstance(parent, ast.expr) and not is_argument
-            new = fragments.changed_expression(old, change, self.newline, is_operand=is_operand)
-        self._edit(*self.span(node), new, site=node)
+            old = self._lifted(node, None)
+            new = self._changed(cst.SimpleStatementLine([cst.Expr(old)]), old, change)  # type: ignore[arg-type]
+            self._put_expression(node, cst.ensure_type(only(*new), cst.Expr).value)
 
-    def insert_before(self, statement: ast.stmt, code: str) -> None:
+    def insert_before(self, statement: ast.stmt, code: str, **values: object) -> None:
         """Insert statements above this one and its comments."""
-        if self._starts_line(statement):
-            offset = self.line_starts[self._comment_lines(statement).start - 1]
-            self._edit(offset, offset, self._as_lines(code, statement), site=statement)
-        else:
-            offset = self.span(statement)[0]
-            self._edit(offset, offset, f"{self._as_one_line(code, statement)}; ", site=statement)
+        if not self._is_done(statement):
+            self._insert_before(statement, self._filled(code, statement, values))
 
-    def insert_after(self, statement: ast.stmt, code: str) -> None:
-        self._edit(*self._after(statement, code), site=statement)
+    def insert_after(self, statement: ast.stmt, code: str, **values: object) -> None:
+        if not self._is_done(statement):
+            self._insert_after(statement, self._filled(code, statement, values))
 
-    def insert_first(self, function: ast.FunctionDef, code: str) -> None:
+    def insert_first(self, function: ast.FunctionDef, code: str, **values: object) -> None:
         """Insert statements at the top of a function, below its docstring."""
-        if ast.get_docstring(function) is None:
-            self.insert_before(function.body[0], code)
-        else:
-            self.insert_after(function.body[0], code)
+        has_docstring = ast.get_docstring(function) is not None
+        (self.insert_after if has_docstring else self.insert_before)(
+            function.body[0], code, **values
+        )
 
-    def decorate(self, function: ast.FunctionDef, decorator: str) -> None:
+    def decorate(self, function: ast.FunctionDef, decorator: str, **values: object) -> None:
         """Add an outermost decorator."""
-        offset = self._whole_lines(function)[0]
-        code = fragments.changed_expression("", decorator, self.newline, is_operand=False)
-        self._edit(offset, offset, f"{self._indent(function)}@{code}{self.newline}", site=function)
+        if not self._is_done(function):
+            lookup = partial(self._nodes, values, None)
+            self._decorate(function, templates.expression(decorator, lookup))
 
     def remove(self, *statements: ast.stmt, with_comments: bool = False) -> None:
         """Remove statements; a block that would be left empty keeps a `pass`."""
-        lines: set[int] = set()
-        for statement in statements:
-            self.outcome.sites.append(Site(self.path, statement.lineno))
-            block = self._block(statement)
-            following = block[block.index(statement) + 1 :]
-            start, end = self._start(statement), self.span(statement)[1]
-            empties_block = not following and set(block) <= set(statements)
-            if following and following[0].lineno == statement.end_lineno:
-                self._edit(start, self.span(following[0])[0], "")
-            elif empties_block or not (self._starts_line(statement) and self._is_line_end(end)):
-                self._edit(start, end, "pass")
-            else:
-                above = self._comment_lines(statement)
-                first = above.start if with_comments else above.stop
-                lines.update(range(first, (statement.end_lineno or 0) + 1))
-        self._remove_lines(lines)
+        self._remove([s for s in statements if not self._is_done(s)], with_comments=with_comments)
 
     def remove_decorator(self, decorator: ast.expr) -> None:
         start, end = self.span(decorator)
-        lines = self._whole_lines(decorator)
-        if self.text[lines[0] : start].strip(_BLANK) != b"@" or not self._is_line_end(end):
+        lines = self.whole_lines(decorator)
+        if self.text[lines[0] : start].strip(BLANK) != b"@" or not self.is_line_end(end):
             raise self.drift(decorator, "a decorator without parentheses around it")
-        self._edit(*lines, "", site=decorator)
+        if not self._is_done(decorator):
+            self._edit(*lines, "")
+            self._site(decorator)
 
     def remove_comments(self, statement: ast.stmt, starting_at: Callable[[str], bool]) -> None:
         """Of the comment lines right above, remove the first that matches and all below it."""
-        lines = self._comment_lines(statement)
-        first = next((line for line in lines if starting_at(self._line(line).decode())), None)
-        if first is not None:
+        lines = self.comment_lines(statement)
+        first = next((line for line in lines if starting_at(self.line(line).decode())), None)
+        if first is not None and self.outcome.id not in self.authors:
             self._edit(self.line_starts[first - 1], self.line_starts[lines.stop - 1], "")
 
-    def remove_unused_imports(self) -> None:
-        """Remove the module's imports whose every use this transform has edited away."""
-        edits = list(self.outcome.edits.get(self.path, ()))
-
-        def is_orphan(name: str) -> bool:
-            spans = [self.span(node) for node in self.near(ast.Name, name) if node.id == name]
-            erasing = [edit for edit in edits if name.encode() not in edit.text]
-            return bool(spans) and all(
-                any(edit.start <= start and end <= edit.end for edit in erasing)
-                for start, end in spans
-            )
-
-        unused = []
-        for statement in self.tree.body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
-                names = [a.asname or a.name.partition(".")[0] for a in statement.names]
-                orphans = {at for at, name in enumerate(names) if is_orphan(name)}
-                if len(orphans) == len(names):
-                    unused.append(statement)
-                elif orphans:
-                    self.replace(statement, partial(fragments.without_aliases, positions=orphans))
-        self.remove(*unused)
+    def imported(self, qualified: str) -> str:
+        """The name under which this module has something. It is imported if need be."""
+        return self._import(qualified, qualified.rpartition(".")[2])
 
     def runtime(self, module: str) -> str:
         """Import one of the target's runtime modules, ship it, and return its name here."""
         self.outcome.runtime.add(module)
-        imports = [s for s in self.tree.body if isinstance(s, ast.Import | ast.ImportFrom)]
-        bound = {
-            origin: name for s in imports for name, origin in imported(s, self.package).items()
-        }
-        if name := bound.get(f"{self._runtime_package}.{module}"):
-            return name
-        package, _, leaf = f"{self._runtime_package}.{module}".rpartition(".")
-        name = f"forge_{leaf}"
-        while name.encode() in self.text:
-            name += "_"
-        code = f"from {package} import {leaf} as {name}"
-        header = self.tree.body[: ast.get_docstring(self.tree) is not None]
-        header += takewhile(imports.__contains__, self.tree.body[len(header) :])
-        if header:
-            self._edit(*self._after(header[-1], code))
-        else:
-            offset = self._whole_lines(self.tree.body[0])[0]
-            self._edit(offset, offset, code + self.newline)
-        return name
+        leaf = module.rpartition(".")[2]
+        return self._import(f"{self._runtime.package}.{module}", f"forge_{leaf}")
+
+    def move_imports(self, moves: Mapping[str, str | None]) -> None:
+        """Take names or whole modules from a new place, or drop them. Imports are split for it."""
+        self.draft.moves |= moves
+
+    def remove_unused_imports(self) -> None:
+        """Remove the module's imports whose every use this transform edits away."""
+        self.draft.prunes = True
 
     def uses_runtime(self, node: ast.AST, module: str) -> bool:
         """Whether code under this node already refers to that runtime module."""
-        qualified = f"{self._runtime_package}.{module}"
-        return self._runtime_package.encode() in self.text and any(
+        qualified = f"{self._runtime.package}.{module}"
+        return self._runtime.package.encode() in self.text and any(
             use is node or node in self.ancestors(use) for use in self.uses(qualified)
         )
+
+    def new_name(self, name: str) -> str:
+        """That name, or one like it, which the file does not have."""
+        while name.encode() in self.text and (
+            self.mentions(name) or name in self.bound_in(self.tree)
+        ):
+            name += "_"
+        return name
 
     def leave(self, node: Located, reason: str, *, feature: str = "") -> None:
         """Record a site that stays as it is, with the known reason and what it touches."""
         self.outcome.left.append(Left(self.path, node.lineno, reason, feature))
+        self.accept(node)
 
-    def _edit(self, start: int, end: int, text: str, site: Located | None = None) -> None:
-        self.outcome.edits.setdefault(self.path, []).append(Edit(start, end, text.encode()))
-        if site is not None:
-            self.outcome.sites.append(Site(self.path, site.lineno))
+    def accept(self, *nodes: Located) -> None:
+        """Record that this code is harmless as it is."""
+        self.draft.settled += map(self.span, nodes)
 
-    def _remove_lines(self, lines: set[int]) -> None:
-        """Where a run of lines had blank ones on both sides, those above it go too."""
-        for first in sorted(line for line in lines if line - 1 not in lines):
-            stop = next(line for line in count(first) if line not in lines)
-            if stop == len(self.line_starts) or not self._line(stop).strip():
-                while first > 1 and not self._line(first - 1).strip():
-                    first -= 1
-            self._edit(self.line_starts[first - 1], self.line_starts[stop - 1], "")
+    def finish(self) -> None:
+        """Settle the imports, once the transform has said all that it wants."""
+        draft = self.draft
+        if self.outcome.id in self.authors or not (draft.moves or draft.prunes or self.has_moved):
+            return
+        for old, new in draft.moves.items():
+            if new:
+                self._follow_move(old, new)
+        orphans = imports.orphans(self, draft.edits) if draft.prunes else set()
+        if orphans:
+            draft.reads.append((0, len(self.text)))  # another transform may add a use anywhere
+        unused = []
+        for node in self.near(ast.stmt, "import"):
+            if isinstance(node, imports.Import):
+                idle = orphans if node in self.tree.body else ()
+                if leaving := imports.changes(self, node, draft.moves, idle):
+                    body = [*filter(None, leaving.values())]
+                    if len(leaving) < len(node.names):
+                        body.insert(0, imports.without(only(self._lifted(node, node)), leaving))  # type: ignore[arg-type]
+                    if body:
+                        self._put_statements(node, body)
+                    else:
+                        unused.append(node)
+        self._remove(unused, with_comments=False)
 
-    def _after(self, statement: ast.stmt, code: str) -> tuple[int, int, str]:
-        end = self.span(statement)[1]
-        if not (self._starts_line(statement) and self._is_line_end(end)):
-            return end, end, f"; {self._as_one_line(code, statement)}"
-        offset = self._whole_lines(statement)[1]
-        lines = self._as_lines(code, statement)
-        if self.text[offset - 1] not in b"\r\n":
-            lines = self.newline + lines.removesuffix(self.newline)
-        return offset, offset, lines
+    def _follow_move(self, old: str, new: str) -> None:
+        """Where it is spelled as an attribute, changing the import is not enough."""
+        plain = [a.name for s in self.near(ast.Import, old) for a in s.names if not a.asname]
+        is_plain = any(f"{name}.".startswith(f"{old}.") for name in plain)
+        for use in self.uses(old):
+            if isinstance(use, ast.Attribute):
+                self._put_expression(use, imports.dotted(new if is_plain else self.imported(new)))
 
-    def _as_lines(self, code: str, like: ast.stmt) -> str:
-        return fragments.as_lines(code, self._indent(like), self._indent_step, self.newline)
+    def _import(self, qualified: str, wanted: str) -> str:
+        if found := imports.existing(self, qualified):
+            self.draft.reads.append(self.span(found[0]))
+            return found[1]
+        asked = self.draft.imports
+        name = self.new_name(wanted)
+        while asked.get(name, qualified) != qualified:
+            name = self.new_name(f"{name}_")
+        if name not in asked and self.outcome.id not in self.authors:
+            body = [imports.statement(qualified, name)]
+            if header := imports.header(self):
+                self._insert_after(header[-1], body, is_site=False)
+            else:
+                offset = self.whole_lines(self.tree.body[0])[0] if self.tree.body else 0
+                self._insert(offset, self.style().as_lines(body), 0, None)
+        asked[name] = qualified
+        return name
 
-    def _as_one_line(self, code: str, beside: ast.stmt) -> str:
-        line = fragments.as_one_line(code)
-        if line is None:
-            raise self.drift(beside, "a statement on a line of its own")
-        return line
+    def _is_done(self, site: Located) -> bool:
+        """A transform never edits a file that it has rewritten, so it needs no guard of its own."""
+        if self.outcome.id in self.authors:
+            self.outcome.revisited.append(Site(self.path, site.lineno))
+            self.accept(site)
+            return True
+        return False
 
-    @cached_property
-    def _indent_step(self) -> str:
-        bodies = (getattr(statement, "body", None) for statement in self.tree.body)
-        nested = (body[0] for body in bodies if body and self._starts_line(body[0]))
-        return next(map(self._indent, nested), "    ")
+    def _filled(self, template: str, at: ast.stmt, values: Mapping[str, object]) -> Body:
+        return templates.statements(template, partial(self._nodes, values, at))
 
-    def _indent(self, statement: ast.stmt) -> str:
-        line = self._line(first_line(statement))
-        return line[: len(line) - len(line.lstrip(_BLANK))].rpartition(b"\f")[2].decode()
+    def _nodes(self, values: Mapping[str, object], at: ast.stmt | None, name: str) -> list[Any]:
+        """What a template's variable stands for. Without a value, it is a runtime module."""
+        if name not in values:
+            return [cst.Name(self.runtime(self._runtime.module_named(name)))]
+        value = values[name]
+        is_many = isinstance(value, Sequence) and not isinstance(value, str)
+        return [self._node(item, at) for item in (value if is_many else [value])]  # type: ignore[attr-defined]
 
-    def _line(self, number: int) -> bytes:
-        return self.text[self.line_starts[number - 1] : self.line_starts[number]]
+    def _node(self, value: object, at: ast.stmt | None) -> cst.CSTNode:
+        if isinstance(value, ast.expr | ast.stmt | ast.keyword):
+            return self._lifted(value, at)
+        if isinstance(value, cst.CSTNode):
+            return value
+        return (
+            imports.dotted(value) if isinstance(value, str) else cst.parse_expression(repr(value))
+        )
 
-    def _whole_lines(self, node: Located) -> tuple[int, int]:
-        return self.line_starts[first_line(node) - 1], self.line_starts[node.end_lineno or 0]
+    def _changed(self, statement: cst.BaseStatement, old: cst.CSTNode, change: Any) -> Body:
+        """A transformer visits the statement. A function is given `old`, the node in it."""
+        if is_transformer(change):
+            return transformed(self.style().module([statement]), change, self).body
+        return templates.statements("$new", lambda _: [change(old)])
 
-    def _start(self, statement: ast.stmt) -> int:
-        """Where the statement begins, its decorators included."""
-        if first_line(statement) == statement.lineno:
-            return self.span(statement)[0]
-        return self.text.index(b"@", self._whole_lines(statement)[0])
+    def _change_statement(self, node: ast.stmt, change: Change) -> None:
+        if isinstance(node, ast.If) and self.text.startswith(b"elif", self.span(node)[0]):
+            raise self.drift(node, "a statement, not the `elif` part of one")
+        old: Any = self._lifted(node, node)
+        is_simple = isinstance(old, cst.SimpleStatementLine)
+        new = self._changed(old, only(old) if is_simple else old, change)
+        span, style = self.extent(node), self.style(node)
+        if is_simple or not new or self._inside(span):
+            self._put_statements(node, new)
+        else:
+            printed, changed = (style.as_lines(b).strip(BLANK.decode()) for b in ([old], new))
+            self._put_lines(span, printed, changed)
 
-    def _starts_line(self, statement: ast.stmt) -> bool:
-        offset = self.line_starts[statement.lineno - 1]
-        above = self._line(statement.lineno - 1).rstrip(b"\r\n") if offset else b""
-        is_continued = above.endswith(b"\\") and b"#" not in above
-        return not is_continued and not self.text[offset : self.span(statement)[0]].strip(_BLANK)
+    def _transform_all(self, change: Any) -> None:
+        old = cst.parse_module(self.text.decode())
+        new = transformed(old, change, self) if is_transformer(change) else change(old)
+        self._put_lines((0, len(self.text)), old.code, new.code)
 
-    def _is_line_end(self, offset: int) -> bool:
-        found = _NEWLINE.search(self.text, offset)
-        rest = self.text[offset : found.start() if found else None].lstrip(_BLANK + b";")
-        return not rest or rest.startswith(b"#")
-
-    def _block(self, statement: ast.stmt) -> list[ast.stmt]:
-        fields = (value for _, value in ast.iter_fields(self.parent(statement)))
-        return next(block for block in fields if isinstance(block, list) and statement in block)
-
-    def _comment_lines(self, statement: ast.stmt) -> range:
-        start = stop = first_line(statement)
-        # Code above may end in a string whose last line only looks like a comment.
-        siblings = ast.iter_child_nodes(self.parent(statement))
-        ends = [end for node in siblings if (end := getattr(node, "end_lineno", 0)) < stop]
-        floor = max([*ends, 0 if statement.col_offset else 2])  # shebang and coding line
-        while start - 1 > floor and self._line(start - 1).lstrip(_BLANK).startswith(b"#"):
-            start -= 1
-        return range(start, stop)
+    def _put_lines(self, span: tuple[int, int], printed: str, new: str) -> None:
+        source = self.text[slice(*span)]
+        for start, end, text in changed_lines(source, printed.encode(), new.encode()):
+            start, end = span[0] + start, span[0] + end
+            self.draft.edits.append(
+                Edit(start, end, 0, text, (start, end) if start == end else None)
+            )
+            self.draft.settled.append((start, end))
+            self.draft.reads.append(span)
+            line = min(bisect_right(self.line_starts, start), max(len(self.line_starts) - 1, 1))
+            self.outcome.sites.append(Site(self.path, line))

@@ -1,99 +1,130 @@
-"""Run transforms over a workspace, splice their edits, and check the result."""
+"""Run transforms over a workspace, and put their edits together."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from ..parallel import shared_map
-from ..parsing import UNPARSABLE, compile_quietly
+from . import meetings
+from .codemods import is_transformer
 from .context import Context, Main
+from .draft import Overlap, spliced
+from .editor import Editor
+from .layout import Layout
+from .lines import StockLines
+from .notice import with_notice
 from .outcome import Drift, Outcome, Status
-from .splice import spliced
 from .transform import Transform
 from .workspace import Workspace
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _FILES_WORTH_A_PROCESS = 500
 
 
 def rewrite(
-    workspace: Workspace,
-    transforms: Sequence[Transform],
-    main: Main,
-    applied_before: Collection[str] = (),
+    stock: Workspace, transforms: Sequence[Transform], main: Main
 ) -> tuple[dict[str, Outcome], dict[str, bytes]]:
     """Each transform's outcome, and the new bytes of each changed file.
 
-    Every transform sees the files as they were read, so none depends on the order.
+    All run on the files as they were read, and edits that lie apart are simply put together.
+    A transform whose edits meet another's runs again, over the other's result.
     """
+    by_id = {transform.id: transform for transform in transforms}
+    runs = spread(stock, partial(run, workspace=stock, main=main), transforms)
+    outcomes = {outcome.id: outcome for outcome in runs}
+    pending = [outcome for outcome in runs if outcome.drafts and not outcome.drift]
+    changes: dict[str, bytes] = {}
+    while pending:
+        ready = meetings.ready(pending)
+        changes |= _together([outcome for outcome in ready if not outcome.drift])
+        current = stock.with_changes(changes)
+        waiting, pending = [outcome for outcome in pending if outcome not in ready], []
+        for first in waiting:
+            again = outcomes[first.id] = run(by_id[first.id], current, main)
+            _to_stock_lines(again, stock, changes)
+            meetings.check_repeat(first, again, ready)
+            pending += [] if again.drift else [again]
+
+    for outcome in outcomes.values():
+        outcome.sites, outcome.left = sorted(set(outcome.sites)), sorted(set(outcome.left))
+    sound = [outcome for outcome in outcomes.values() if not outcome.drift]
+    return outcomes, {
+        path: with_notice(path, data, (outcome.id for outcome in sound if path in outcome.changed))
+        for path, data in sorted(changes.items())
+    }
+
+
+def spread(
+    workspace: Workspace, function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
+    """`map`, on two cores where the tree is large enough for that to pay."""
     each = shared_map if len(workspace.sources) > _FILES_WORTH_A_PROCESS else map
-    outcomes = list(each(lambda transform: _checked_run(transform, workspace, main), transforms))
-    sound = [outcome for outcome in outcomes if not outcome.drift]
-    changes = {}
-    for path in sorted({path for outcome in sound for path in outcome.edits}):
-        authors = [outcome for outcome in sound if path in outcome.edits]
-        try:
-            changes[path] = edited(workspace, path, authors)
-            if len(authors) > 1:
-                _check_compiles(path, changes[path])
-        except Drift as drift:
-            for outcome in authors:
-                outcome.drift.append(drift)
-    for transform, outcome in zip(transforms, outcomes, strict=True):
-        _settle(outcome, transform, transform.id in applied_before)
-    return {outcome.id: outcome for outcome in outcomes}, changes
+    return list(each(function, items))
 
 
-def run(transform: Transform, workspace: Workspace, main: Main) -> Outcome:
-    context = Context(transform, workspace, main)
-    context.each(transform.rewrite)
+def run(
+    transform: Transform, workspace: Workspace, main: Main, only: Collection[str] = ()
+) -> Outcome:
+    """`only` narrows the search for triggers to these files."""
+    in_view = only or workspace.sources
+    context = Context(transform.id, transform.files, transform.triggers, workspace, main, in_view)
+    context.each(partial(apply, transform))
+    context.each(*(partial(_finish, file) for file in context.opened.values()))
     outcome = context.outcome
-    left = {replace(site, feature=site.feature or transform.summary) for site in outcome.left}
-    outcome.sites, outcome.left = sorted(set(outcome.sites)), sorted(left)
+    outcome.drafts = {p: d for p, d in outcome.drafts.items() if d.edits or d.is_new or d.pins}
+    outcome.left = [replace(s, feature=s.feature or transform.summary) for s in outcome.left]
     return outcome
 
 
-def edited(workspace: Workspace, path: str, authors: Sequence[Outcome]) -> bytes:
-    edits = [edit for outcome in authors for edit in outcome.edits[path]]
-    return spliced(workspace.parse(path), edits, [outcome.id for outcome in authors])
-
-
-def _checked_run(transform: Transform, stock: Workspace, main: Main) -> Outcome:
-    """The result must compile, and a second run over it must find nothing to do."""
-    workspace = stock.copy()  # its syntax trees are freed with it
-    outcome = run(transform, workspace, main)
-    if outcome.drift or not outcome.edits:
-        return outcome
-    try:
-        for path in outcome.edits:
-            workspace.update(path, edited(workspace, path, [outcome]))
-            _check_compiles(path, workspace.sources[path])
-    except Drift as drift:
-        outcome.drift.append(drift)
-        return outcome
-    again = run(transform, workspace, main)
-    outcome.drift = again.drift + [
-        Drift(site.file, site.line, "no site left once rewritten", "one") for site in again.sites
-    ]
-    return outcome
-
-
-def _check_compiles(path: str, data: bytes) -> None:
-    try:
-        compile_quietly(data, path)
-    except UNPARSABLE as error:
-        line = getattr(error, "lineno", None)
-        raise Drift(path, line, "code that compiles once rewritten", str(error)) from error
-
-
-def _settle(outcome: Outcome, transform: Transform, applied_before: bool) -> None:
-    if not (outcome.drift or outcome.edits):
-        if applied_before:
+def settle(outcome: Outcome, transform: Transform, applied_before: Collection[str]) -> None:
+    if not (outcome.drift or outcome.changed):
+        if transform.id in applied_before:
             outcome.status = Status.ALREADY_APPLIED
         elif outcome.evidence:
             outcome.status = Status.NOT_NEEDED
         else:
-            expected = f"a site with {' or '.join(transform.triggers)}"
-            outcome.drift.append(Drift(transform.files[0], None, expected, "none"))
+            site = (
+                f"a site with {' or '.join(transform.triggers)}" if transform.triggers else "a site"
+            )
+            outcome.drift.append(Drift(transform.files[0], None, site, "none"))
     if outcome.drift:
         outcome.status = Status.DRIFTED
     if outcome.status is not Status.NOT_NEEDED:
         outcome.evidence = ""
+
+
+def apply(transform: Transform, context: Context) -> None:
+    if not is_transformer(transform.rewrite):
+        transform.rewrite(context)  # type: ignore[operator,call-arg,arg-type]
+        return
+    for file in context.files():
+        file.replace(file.tree, transform.rewrite)
+
+
+def _finish(file: Editor, context: Context) -> None:
+    file.outcome = context.outcome
+    try:
+        file.finish()
+        if file.draft.edits or file.draft.is_new:
+            file.draft.after = file.encoded(spliced(file.text, file.draft.edits))
+    except Overlap as overlap:
+        line = file.text.count(b"\n", 0, overlap.args[0]) + 1
+        raise Drift(file.path, line, "sites apart from each other", "one inside another") from None
+
+
+def _together(outcomes: Sequence[Outcome]) -> dict[str, bytes]:
+    changes = {}
+    for path in {path for outcome in outcomes for path in outcome.changed}:
+        drafts = [outcome.drafts[path] for outcome in outcomes if path in outcome.changed]
+        file = Layout(path, drafts[0].before)
+        changes[path] = file.encoded(spliced(file.text, [e for d in drafts for e in d.edits]))
+    return changes
+
+
+def _to_stock_lines(outcome: Outcome, stock: Workspace, changes: Mapping[str, bytes]) -> None:
+    """A transform that ran again has counted the lines of another's result."""
+    moved = StockLines(stock.sources, changes).of
+    outcome.sites, outcome.left = [*map(moved, outcome.sites)], [*map(moved, outcome.left)]
+    outcome.drift = [*map(moved, outcome.drift)]

@@ -1,63 +1,57 @@
-"""LibCST on small fragments. On whole files it takes minutes and does not keep every byte."""
+"""Between text and LibCST, for small fragments. On whole files LibCST is slow."""
 
-from collections.abc import Callable
-from textwrap import dedent
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import libcst as cst
 
-# New code, or a function from the old LibCST node to the new one.
-Change = str | Callable[[Any], cst.CSTNode]
 
-_BINDS_TIGHTLY = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseString, cst.BaseNumber)
+@dataclass(frozen=True)
+class Style:
+    indent: str = ""
+    step: str = "    "
+    newline: str = "\n"
 
+    def module(self, body: Sequence[cst.BaseStatement] = ()) -> cst.Module:
+        return cst.Module(body, default_indent=self.step, default_newline=self.newline)  # type: ignore[arg-type]
 
-def changed_expression(old: str, change: Change, newline: str, *, is_operand: bool) -> str:
-    # The brackets let a fragment span lines, as it may inside its statement.
-    module = _parse(f"[{change if isinstance(change, str) else old}]", newline)
-    line = cst.ensure_type(module.body[0], cst.SimpleStatementLine)
-    brackets = cst.ensure_type(cst.ensure_type(line.body[0], cst.Expr).value, cst.List)
-    (element,) = brackets.elements
-    node = element.value if isinstance(change, str) else change(element.value)
-    if is_operand and not isinstance(node, _BINDS_TIGHTLY) and not getattr(node, "lpar", ()):
-        node = node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
-    return module.code_for_node(node)
+    def parse_statements(self, code: str) -> Sequence[cst.BaseStatement]:
+        """Of code that stands at this depth, and whose first line has lost its indentation."""
+        # LibCST takes the first block's indentation as the file's step.
+        lines = ["if 1:", f"{self.step}pass", *(["if 1:"] if self.indent else [])]
+        module = cst.parse_module(self.newline.join([*lines, self.indent + code, ""]))
+        if not self.indent:
+            return module.body[1:]
+        return cst.ensure_type(cst.ensure_type(module.body[1], cst.If).body, cst.IndentedBlock).body
 
+    def parse_argument(self, code: str) -> cst.Arg:
+        """Inside the brackets of a call, a fragment may span lines as it did in its statement."""
+        (line,) = self.parse_statements(f"_({code})")
+        call = cst.ensure_type(cst.ensure_type(only(line), cst.Expr).value, cst.Call)
+        return call.args[0]
 
-def changed_statement(old: str, change: Change, newline: str) -> str:
-    module = _parse(change if isinstance(change, str) else old, newline)
-    (statement,) = cst.ensure_type(module.body[0], cst.SimpleStatementLine).body
-    return module.code_for_node(statement if isinstance(change, str) else change(statement))
+    def parse_expression(self, code: str) -> cst.BaseExpression:
+        node = self.parse_argument(f"({code})").value
+        return node.with_changes(lpar=node.lpar[1:], rpar=node.rpar[:-1])
 
+    def code(self, node: cst.CSTNode) -> str:
+        return self.module().code_for_node(node)
 
-def as_lines(code: str, indent: str, step: str, newline: str) -> str:
-    """New statements, laid out like the file. Multi-line strings keep their contents."""
-    module = cst.parse_module(dedent(code).removeprefix("\n").rstrip() + "\n")
-    styled = module.with_changes(default_indent=step, default_newline=newline)
-    if not indent:
-        return styled.code
-    first, *rest = module.body
-    block = cst.IndentedBlock(
-        [first.with_changes(leading_lines=module.header), *rest], indent=indent
-    )
-    return styled.code_for_node(block).removeprefix(newline)
+    def as_lines(self, body: Sequence[cst.BaseStatement]) -> str:
+        """Multi-line strings keep their contents."""
+        if not self.indent:
+            return "".join(map(self.code, body))
+        return self.code(cst.IndentedBlock(body, indent=self.indent)).removeprefix(self.newline)
 
-
-def as_one_line(code: str) -> str | None:
-    """New statements joined by semicolons, or None where one of them has a block."""
-    module = cst.parse_module(dedent(code))
-    lines = [line for line in module.body if isinstance(line, cst.SimpleStatementLine)]
-    if len(lines) < len(module.body):
-        return None
-    return "; ".join(module.code_for_node(small) for line in lines for small in line.body)
-
-
-def without_aliases(statement: cst.Import | cst.ImportFrom, positions: set[int]) -> cst.CSTNode:
-    assert not isinstance(statement.names, cst.ImportStar)
-    *kept, last = [alias for at, alias in enumerate(statement.names) if at not in positions]
-    last = last.with_changes(comma=statement.names[-1].comma)
-    return statement.with_changes(names=[*kept, last])
+    def as_one_line(self, body: Sequence[cst.BaseStatement]) -> str | None:
+        """Joined by semicolons, or None where one of the statements has a block."""
+        lines = [line for line in body if isinstance(line, cst.SimpleStatementLine)]
+        if len(lines) < len(body):
+            return None
+        bare = (s.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for n in lines for s in n.body)
+        return "; ".join(map(self.code, bare))
 
 
-def _parse(code: str, newline: str) -> cst.Module:
-    return cst.parse_module(code + newline, cst.PartialParserConfig(default_newline=newline))
+def only(line: cst.BaseStatement) -> cst.BaseSmallStatement:
+    (statement,) = cst.ensure_type(line, cst.SimpleStatementLine).body
+    return statement

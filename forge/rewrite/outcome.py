@@ -1,7 +1,9 @@
 """What a run of one transform came to."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import Enum
+
+from .draft import Draft
 
 
 class Status(str, Enum):
@@ -46,17 +48,21 @@ class Drift(Exception):
     expected: str
     found: str
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # An exception is pickled by its positional arguments, and this may have had none.
+        return type(self), astuple(self)
+
 
 @dataclass(frozen=True, order=True)
-class Edit:
-    """New text for a byte range of a file's UTF-8 form."""
+class Carried:
+    """A file that was added from another release, and its path there."""
 
-    start: int
-    end: int
-    text: bytes = field(compare=False)
+    file: str
+    release: str
+    origin: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     id: str
     status: Status
@@ -64,5 +70,17 @@ class Outcome:
     left: list[Left] = field(default_factory=list)
     drift: list[Drift] = field(default_factory=list)
     evidence: str = ""
-    edits: dict[str, list[Edit]] = field(default_factory=dict)
     runtime: set[str] = field(default_factory=set)
+    carried: list[Carried] = field(default_factory=list)
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    """For each file that it changed, or whose code it relies on."""
+    needs: list[str] = field(default_factory=list)
+    """The qualified names that its code reads from upstream."""
+    revisited: list[Site] = field(default_factory=list)
+    """The sites that it found in files that it had rewritten before."""
+    objections: list[Drift] = field(default_factory=list)
+    """The drift that it found there."""
+
+    @property
+    def changed(self) -> dict[str, Draft]:
+        return {path: draft for path, draft in self.drafts.items() if draft.edits or draft.is_new}

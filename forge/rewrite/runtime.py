@@ -1,27 +1,58 @@
-"""The target's runtime modules, as files for the wheel. They are read, never imported."""
+"""The helpers that rewritten code imports. They are read and shipped, never imported."""
 
 import ast
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
-from .names import import_origin
-from .syntax import find
+from ..errors import ForgeError
+from ..parsing import parse
+from .module import module_name, package_of
+from .names import qualified_imports
 
 
-def runtime_files(root: Path | None, package: str, modules: Iterable[str]) -> dict[str, bytes]:
-    """These modules, and those that they import in turn."""
-    files: dict[str, bytes] = {}
-    pending = [f"{package}.{module}" for module in modules]
-    while pending and root:
-        name = pending.pop()
-        if not f"{name}.".startswith(f"{package}."):
-            continue
-        pending.append(name.rpartition(".")[0])
-        for path in (f"{name.replace('.', '/')}{end}.py" for end in ("", "/__init__")):
-            file = root / path[len(package) + 1 :]
-            if path not in files and file.is_file():
-                files[path] = file.read_bytes()
-                for statement in find(ast.parse(files[path]), ast.ImportFrom):
-                    origin = import_origin(statement, path.rpartition("/")[0].replace("/", "."))
-                    pending += [f"{origin}.{alias.name}" for alias in statement.names]
-    return dict(sorted(files.items()))
+@dataclass(frozen=True)
+class Runtime:
+    package: str
+    folders: tuple[Path, ...] = ()
+    """The target's own, then those of added transforms. Together they are one package."""
+
+    @cached_property
+    def modules(self) -> dict[str, tuple[str, Path]]:
+        """By qualified name: the path in the wheel, and the file."""
+        modules: dict[str, tuple[str, Path]] = {}
+        for folder in self.folders:
+            for file in sorted(folder.rglob("[!.]*.py")):
+                path = f"{self.package.replace('.', '/')}/{file.relative_to(folder).as_posix()}"
+                name = module_name(path)
+                if name in modules and name != self.package:
+                    raise ForgeError(f"{file} has the name of the helper {name}. Rename it.")
+                modules.setdefault(name, (path, file))
+        return modules
+
+    def module_named(self, leaf: str) -> str:
+        """A module's name below the package, by its last part. The shortest wins."""
+        found = [name for name in self.modules if name.endswith(f".{leaf}")]
+        if not found:
+            raise KeyError(f"${leaf} in a template is no given value and no runtime module")
+        return min(found, key=len).removeprefix(f"{self.package}.")
+
+    def files(self, modules: Iterable[str]) -> dict[str, bytes]:
+        """These modules, and those that they import in turn."""
+        files: dict[str, bytes] = {}
+        pending = [f"{self.package}.{module}" for module in modules]
+        while pending:
+            name = pending.pop()
+            pending += [name.rpartition(".")[0]] if name.startswith(f"{self.package}.") else []
+            if name in self.modules and (path := self.modules[name][0]) not in files:
+                files[path] = self.modules[name][1].read_bytes()
+                pending += _imported_by(path, files[path])
+        return dict(sorted(files.items()))
+
+
+@cache
+def _imported_by(path: str, source: bytes) -> list[str]:
+    """The qualified name of everything that a module imports, wherever it does."""
+    nodes = (n for n in ast.walk(parse(source, path)) if isinstance(n, ast.Import | ast.ImportFrom))
+    return [name for node in nodes for name in qualified_imports(node, package_of(path))]

@@ -2,9 +2,22 @@
 
 import ast
 import hashlib
+from collections.abc import Iterable
 from typing import TypeVar
 
-__all__ = ["body", "find", "fingerprint", "parameters"]
+from .effects import effective, is_inert, is_pure
+from .names import word_of
+
+__all__ = [
+    "body",
+    "effective",
+    "find",
+    "fingerprint",
+    "is_inert",
+    "is_pure",
+    "parameters",
+    "word_of",
+]
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -26,8 +39,11 @@ def parameters(function: ast.FunctionDef) -> list[str]:
 
 
 def fingerprint(function: ast.FunctionDef) -> str:
-    """A digest of parameter names and statements, blind to comments, docstring and layout."""
-    parts = [*parameters(function), *map(_canonical, body(function))]
+    """The strict digest of forge 0.1.0, which only comments, docstring and layout don't change."""
+    return digest([*parameters(function), *map(_canonical, body(function))])
+
+
+def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
 

@@ -1,15 +1,12 @@
 """What a transform declares, and how a target's transforms are found."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .context import Context
+from .codemods import Transformer
+from .context import Context
 
 
 @dataclass(frozen=True)
@@ -25,20 +22,20 @@ class Example:
 class Transform:
     id: str
     summary: str
-    fault: str
+    fault: str = ""
     """The error as a user meets it."""
-    why: str
-    change: str
-    retire: str
+    why: str = ""
+    change: str = ""
+    retire: str = ""
     """When the transform can go."""
-    example: Example
+    example: Example = Example("", "", "")
     files: tuple[str, ...]
     """`fnmatch` patterns; `*` also matches `/`."""
-    triggers: tuple[str, ...]
-    """`Context.files` parses only the files that hold one of these strings."""
+    triggers: tuple[str, ...] = ()
+    """`Context.files` parses only the files that hold one of these strings; with none, all."""
     requires: tuple[str, ...] = ()
-    rewrite: Callable[[Context], None]
-    """Must make no edit on its own output: the engine runs it again as the check."""
+    rewrite: "Callable[[Context], None] | Transformer"
+    """A LibCST transformer or codemod is run over each of those files."""
 
 
 def discover(package: str) -> tuple[Transform, ...]:

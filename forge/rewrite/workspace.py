@@ -1,28 +1,37 @@
 """The Python files of a tree, each parsed at most once and only when asked for."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import translate
+from pathlib import Path
 
 from .editor import Editor
+from .outline import outline
+from .runtime import Runtime
 
 
 class Workspace:
-    def __init__(self, sources: Mapping[str, bytes], runtime_package: str) -> None:
+    def __init__(
+        self, sources: Mapping[str, bytes], runtime_package: str, helpers: tuple[Path, ...] = ()
+    ) -> None:
         self.sources = dict(sources)
         self.runtime_package = runtime_package
+        self.runtime = Runtime(runtime_package, helpers)
         self.parsed: dict[str, Editor] = {}
         self._lacking: dict[tuple[str, ...], set[str]] = {}
 
     def paths(self, *patterns: str) -> list[str]:
         """The files that match an `fnmatch` pattern, less forge's own additions."""
+        return self.among(self.sources, *patterns)
+
+    def among(self, paths: Iterable[str], *patterns: str) -> list[str]:
         own = self.runtime_package.replace(".", "/") + "/"
         wanted = re.compile("|".join(map(translate, patterns)))
-        return [path for path in self.sources if wanted.match(path) and not path.startswith(own)]
+        return [path for path in paths if wanted.match(path) and not path.startswith(own)]
 
     def mentioning(self, paths: Sequence[str], triggers: Sequence[str]) -> Iterator[str]:
         needles = [trigger.encode() for trigger in triggers]
-        # The run that checks a rewrite need not search the unchanged files again.
+        # Accounting for a transform's subject searches the same files again.
         lacking = self._lacking.setdefault(tuple(triggers), set())
         for path in paths:
             if path not in lacking and any(map(self.sources[path].__contains__, needles)):
@@ -32,18 +41,23 @@ class Workspace:
 
     def parse(self, path: str) -> Editor:
         if path not in self.parsed:
-            self.parsed[path] = Editor(path, self.sources[path], self.runtime_package)
+            self.parsed[path] = Editor(path, self.sources[path], self.runtime)
         return self.parsed[path]
+
+    def outline(self, path: str, words: Sequence[str]) -> Editor:
+        """Whole where a word stands outside functions: there it may be given another name."""
+        source = self.sources[path]
+        outside = outline(source, lambda function: False)
+        if any(word.encode() in outside for word in words):
+            return self.parse(path)
+        return Editor(path, source, self.runtime).outlined(*words)
 
     def forget(self, path: str) -> None:
         """Free a file's syntax tree, when going through many."""
         self.parsed.pop(path, None)
 
-    def update(self, path: str, data: bytes) -> None:
-        self.sources[path] = data
-        self.forget(path)
-        for lacking in self._lacking.values():
-            lacking.discard(path)
-
-    def copy(self) -> "Workspace":
-        return Workspace(self.sources, self.runtime_package)
+    def with_changes(self, changes: Mapping[str, bytes]) -> "Workspace":
+        changed = Workspace({**self.sources, **changes}, self.runtime_package)
+        changed.runtime = self.runtime
+        changed.parsed = {path: file for path, file in self.parsed.items() if path not in changes}
+        return changed

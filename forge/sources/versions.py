@@ -38,8 +38,8 @@ def checkout_version(
     root: Path, distribution: Project, declared: Version | None, stored: dict[str, Version]
 ) -> Version:
     named = f"{_VARIABLE}_FOR_{canonicalize_name(distribution.name).replace('-', '_').upper()}"
-    # The variable without a name is meant for the main distribution; only a plugin `brings`.
-    variable = named if hasattr(distribution, "brings") else _VARIABLE
+    # The variable without a name is meant for the main distribution.
+    variable = named if distribution.is_companion else _VARIABLE
     if version := _given(named) or _given(variable) or declared:
         return version
 

@@ -6,10 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from forge import Status
-from forge.rewrite.context import Main
-from forge.rewrite.engine import rewrite
 from forge_transforms.hpu import TARGET
-from tests.support.trees import workspace
+from tests.support.trees import rewritten, workspace
 
 PATH = "vllm/v1/sample/a.py"
 TRANSFORMS = [TARGET.transform(id) for id in ("empty-cache", "batched-count")]
@@ -50,7 +48,7 @@ def sources(draw):
         f"{header}⟦# Modified by forge: batched-count, empty-cache\n⟧"
         + draw(st.sampled_from(["", '"""Dóc."""\n', "\n\n"]))
         + "import torch\n⟦from vllm._forge import memory as forge_memory\n⟧"
-        + "\n".join([FUNCTION, *parts, "torch.ones(1)", CALL])
+        + "\n".join([FUNCTION, *parts, "batched_count_greater_than(torch.ones(1))", CALL])
         + draw(st.sampled_from(["", "\n", "\n\n"]))
     )
     text = text.replace("→", draw(st.sampled_from(["\t", "  ", "    "])))
@@ -70,9 +68,9 @@ def sources(draw):
 @given(sources())
 def test_only_the_edited_bytes_change(case):
     before, expected = case
-    outcomes, changes = rewrite(workspace({PATH: before}), TRANSFORMS, Main())
+    outcomes, changes = rewritten(workspace({PATH: before}), TRANSFORMS, gated=True)
     assert changes.get(PATH) == expected, outcomes
     compile(expected, PATH, "exec")
-    again, changes = rewrite(workspace(changes), TRANSFORMS, Main(), applied_before=outcomes)
+    again, changes = rewritten(workspace(changes), TRANSFORMS, applied_before=outcomes)
     assert changes == {}
     assert {outcome.status for outcome in again.values()} == {Status.ALREADY_APPLIED}

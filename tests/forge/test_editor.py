@@ -2,8 +2,8 @@ import ast
 
 import pytest
 
-from forge import Example, Status, Transform
-from tests.support.trees import apply, assert_drifts, edited, tidy, workspace
+from forge import Example, Transform
+from tests.support.trees import assert_drifts, edited, tidy, together, workspace
 
 PATH = "vllm/a.py"
 
@@ -126,15 +126,15 @@ def test_nothing_matched_is_drift():
     assert_drifts(transform(lambda file: None), {PATH: "x\n"}, "a site with old")
 
 
-def test_a_site_that_survives_its_rewrite_is_drift():
-    wrap = transform(lambda file: file.replace(file.uses("old")[0], "new(old)"))
-    assert_drifts(wrap, {PATH: "old\n"}, "no site left")
+def test_a_site_that_was_passed_over_is_drift():
+    first_only = transform(lambda file: file.replace(file.uses("old")[0], "print"))
+    assert together({PATH: "old\n"}, first_only)[0] == ""
+    assert "a.py:2 no site left" in together({PATH: "old\nold\n"}, first_only)[0]
 
 
 def test_a_result_that_does_not_compile_is_drift():
     misplace = transform(lambda file: file.replace(file.tree.body[0], "return"))
-    outcome, changes = apply(misplace, {PATH: "old\n"})
-    assert (outcome.status, changes) == (Status.DRIFTED, {})
+    assert "code that compiles" in together({PATH: "old\n"}, misplace)[0]
 
 
 def test_overlapping_edits_are_drift():

@@ -3,8 +3,8 @@
 import re
 from textwrap import dedent
 
-from forge import Status, Workspace
-from forge.rewrite import engine
+from forge import Status, Transform, gate
+from forge.rewrite import engine, meaning
 from forge.rewrite.context import Main
 from forge_transforms.hpu import TARGET
 
@@ -17,18 +17,54 @@ def tidy(code):
 
 
 def workspace(files):
-    sources = {
-        p: code if isinstance(code, bytes) else tidy(code).encode() for p, code in files.items()
-    }
-    return Workspace(sources, TARGET.runtime_package)
+    return TARGET.workspace(
+        {p: code if isinstance(code, bytes) else tidy(code).encode() for p, code in files.items()}
+    )
+
+
+def rewritten(space, transforms, main=None, applied_before=(), gated=False):
+    """The outcomes and the changed files. Small trees lack much of what the gate asks for."""
+    main = main or Main(ALL_APPLIED)
+    outcomes, changes = engine.rewrite(space, transforms, main)
+    if gated:
+        gate.check(space, changes, transforms, outcomes, main)
+    for transform in transforms:
+        engine.settle(outcomes[transform.id], transform, applied_before)
+    return outcomes, changes
+
+
+def texts_of(changes):
+    return {path: _NOTICE.sub("", data.decode(), count=1) for path, data in changes.items()}
 
 
 def apply(transform, files, statuses=ALL_APPLIED, main_files=None):
     """The outcome, and the text of each changed file without its notice."""
     main = Main(statuses, workspace(main_files or {}))
-    outcomes, changes = engine.rewrite(workspace(files), [transform], main)
-    texts = {path: _NOTICE.sub("", data.decode(), count=1) for path, data in changes.items()}
-    return outcomes[transform.id], texts
+    outcomes, changes = rewritten(workspace(files), [transform], main)
+    return outcomes[transform.id], texts_of(changes)
+
+
+def custom(edit, id="test", path="vllm/a.py", **fields):
+    """A transform that calls `edit` with one file."""
+    return Transform(
+        id=id, summary="", files=(path,), rewrite=lambda c: edit(c.file(path)), **fields
+    )
+
+
+def together(files, *transforms):
+    """Through the gate: the drift as one text, and the changed files."""
+    outcomes, changes = rewritten(workspace(files), transforms, gated=True)
+    drift = [
+        f"{o.id}: {d.file}:{d.line} {d.expected}; {d.found}"
+        for o in outcomes.values()
+        for d in o.drift
+    ]
+    return "\n".join(drift), texts_of(changes)
+
+
+def fingerprint(code, name, path="vllm/a.py"):
+    file = workspace({path: code}).parse(path)
+    return meaning.fingerprint(file, file.function(name))
 
 
 def assert_rewrites(transform, path, before, after, others=None):
@@ -51,10 +87,10 @@ def assert_drifts(transform, files, expected):
     assert any(expected in drift.expected for drift in outcome.drift), outcome.drift
 
 
-def edited(transform, files, path):
+def edited(transform, files, path, main_files=None):
     """One file with the transform's edits, even if other files that it needs are missing."""
-    space = workspace(files)
-    outcome = engine.run(transform, space, Main(ALL_APPLIED))
-    assert path in outcome.edits, outcome.drift
-    data = engine.edited(space, path, [outcome])
-    return _NOTICE.sub("", data.decode(), count=1)
+    outcome = engine.run(
+        transform, workspace(files), Main(ALL_APPLIED, workspace(main_files or {}))
+    )
+    assert path in outcome.changed, outcome.drift
+    return outcome.drafts[path].after.decode()

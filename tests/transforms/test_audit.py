@@ -61,7 +61,7 @@ def test_the_command_reports_what_remains_and_is_no_gate(tmp_path):
     files = {
         **FILES,
         "vllm/a.py": f"import torch\ntorch.cuda.empty_cache()\ndef f(): {SYNC}\n".encode(),
-        "vllm/distributed/kv_transfer/a.py": b"import torch\ntorch.cuda.Stream().cuda_stream\n",
+        "vllm/distributed/kv_transfer/p2p/a.py": b"import torch\ntorch.cuda.Stream().cuda_stream\n",
     }
     source = make_wheel(tmp_path, files)
     result = forge("audit", "--source", source, "--json")

@@ -24,7 +24,7 @@ def test_checks_sentences_and_imports_go_with_the_decorator():
             More.
             """
             torch._check(len(a) > 0)
-            return count(a, b)
+            return (a >= b).sum(1)
     '''
     after = '''
         import torch
@@ -35,9 +35,10 @@ def test_checks_sentences_and_imports_go_with_the_decorator():
 
             More.
             """
-            return count(a, b)
+            return (a >= b).sum(1)
     '''
-    assert_rewrites(TRANSFORM, HOME, before, after)
+    caller = "from .ops.logprobs import batched_count_greater_than as count\ncount(1, 2)"
+    assert_rewrites(TRANSFORM, HOME, before, after, {CALLER: caller})
 
 
 def test_hints_inside_a_with_block():
@@ -80,7 +81,10 @@ def test_not_needed_takes_the_new_sampler_as_evidence():
     [
         ("@torch.compile", "@maybe_compile", "no decorator but"),
         ("return batched_count_greater_than", "return jit(batched_count_greater_than)", "a direct"),
-        ("return batched_count_greater_than", "return helper", "only in callers"),
+        ("return batched_count_greater_than", "return helper", "a direct call"),
+        ("torch.ge(rows, limits)", "ranks(rows, limits)", "plain PyTorch"),
+        ("def ranks", "@torch.compile\ndef ranks", "not compiled"),
+        ("(rows, 0)", "(rows.pop(), 0)", "does nothing else"),
     ],
 )
 def test_unknown_shapes(old, new, expected):

@@ -5,6 +5,7 @@ from forge_transforms.hpu.vllm_fixes.cuda_streams import CONNECTORS, TRANSFORM
 from tests.support.trees import apply, assert_drifts, assert_rewrites, assert_unchanged
 
 PATH = f"{CONNECTORS}store/worker.py"
+KNOWN = f"{CONNECTORS}p2p/engine.py"
 REAL_SITE = {TRANSFORM.example.path: TRANSFORM.example.before}
 GROUP = "import torch\nstream = torch.cuda.Stream()\n"
 
@@ -45,15 +46,16 @@ def test_generic_streams_move_together_and_a_cuda_branch_stays():
     ],
 )
 def test_a_group_without_an_equivalent_is_left_whole(line, need):
-    outcome = assert_unchanged(TRANSFORM, PATH, GROUP + line)
+    assert_drifts(TRANSFORM, {PATH: GROUP + line}, "streams that Gaudi has")
+    outcome = assert_unchanged(TRANSFORM, KNOWN, GROUP + line)
     assert outcome.status is Status.NOT_NEEDED
     assert (outcome.left[0].line, need in outcome.left[0].reason) == (2, True)
 
 
 def test_a_neighbour_that_is_handed_the_streams_is_left_too():
     neighbour = "import torch\ndef copy(on: torch.cuda.Stream): torch.Event().record(on)\n"
-    others = {PATH: GROUP + "stream.cuda_stream", **REAL_SITE}
-    outcome = assert_unchanged(TRANSFORM, f"{CONNECTORS}store/copy.py", neighbour, others)
+    others = {KNOWN: GROUP + "stream.cuda_stream", **REAL_SITE}
+    outcome = assert_unchanged(TRANSFORM, f"{CONNECTORS}p2p/copy.py", neighbour, others)
     assert len({site.file for site in outcome.left}) == 2
 
 

@@ -21,7 +21,8 @@ def test_module_probe_and_tests_are_named_like_the_id(transform):
 
 
 @each_transform
-def test_the_example_is_what_the_transform_does(transform):
+def test_the_example_is_what_the_transform_does(transform, all_code_is_known):
     example = transform.example
     files = {"vllm_gaudi/__init__.py": "", example.path: example.before}
-    assert edited(transform, files, example.path).strip() == tidy(example.after).strip()
+    vllm = {"vllm/lora/utils.py": "_all_lora_classes = ()"}
+    assert edited(transform, files, example.path, vllm).strip() == tidy(example.after).strip()

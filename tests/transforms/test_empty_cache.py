@@ -43,8 +43,9 @@ def test_nvidia_models_are_shared_code():
         "# torch.accelerator.empty_cache()",
         "torch.xpu.empty_cache()",
         "allocator.empty_cache()",
-        "def f(torch): torch.cuda.empty_cache()",
-        "from vllm.platforms import current_platform\nempty = current_platform.empty_cache",
+        "def f(empty_cache): return g(empty_cache=empty_cache, label='empty_cache')",
+        "def f():\n    empty = torch.cuda.empty_cache\n    return empty is None",
+        "class A:\n    def empty_cache(self): self.inner.empty_cache()",
     ],
 )
 def test_near_misses(code):
@@ -60,6 +61,20 @@ def test_near_misses(code):
 )
 def test_vendor_code(name):
     assert_unchanged(TRANSFORM, f"vllm/{name}.py", CALL, REAL_SITE)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(torch): torch.cuda.empty_cache()",
+        "def f(backend): backend.empty_cache()",
+        "getattr(torch, kind).empty_cache()",
+        "for name in ('empty_cache',): getattr(torch.accelerator, name)()",
+        "from torch.accelerator import *\nempty_cache()",
+    ],
+)
+def test_a_call_that_cannot_be_resolved_drifts(code):
+    assert_drifts(TRANSFORM, {PATH: f"import torch\n{code}\n", **REAL_SITE}, "a known use")
 
 
 def test_a_reference_that_is_called_elsewhere_drifts():

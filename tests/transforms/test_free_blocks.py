@@ -20,9 +20,9 @@ def test_one_queue_operation_is_evidence():
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("prepend_n(cold)", "prepend_n(warm)", "one branch"),
-        ("not block.block_hash", "is_cold(block)", "sorted by hash"),
-        ("prepend_n", "push", "sorted by hash"),
+        ("prepend_n(cold)", "prepend_n(warm)", "two lists"),
+        ("not block.block_hash", "is_cold(block)", "two lists"),
+        ("prepend_n", "push", "prepend_n"),
     ],
 )
 def test_drift(old, new, expected):

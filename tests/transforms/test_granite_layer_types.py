@@ -16,4 +16,4 @@ def test_a_table_with_the_new_names():
 
 def test_drift():
     assert_drifts(TRANSFORM, {MODEL: f"{TABLE} = make()"}, "a dict display")
-    assert_drifts(TRANSFORM, {MODEL: f"{TABLE} = {{'attention': A}}"}, "both old names")
+    assert_drifts(TRANSFORM, {MODEL: f"{TABLE} = {{'attention': A}}"}, "each layer type")

@@ -6,12 +6,12 @@ BEFORE = tidy("""
     import types
     NOBODY = object()
 
-    def sanitize_layer_refs(weight, owner):
+    def sanitize_layer_refs(tensor, layer):
         "Unbind."
-        return swap(weight, owner, NOBODY)
+        return swap(tensor, layer, NOBODY)
 
-    def restore_layer_refs(weight, owner):
-        return swap(weight, NOBODY, owner)
+    def restore_layer_refs(tensor, layer):
+        return swap(tensor, NOBODY, layer)
 """)
 
 
@@ -21,14 +21,14 @@ def test_partials_are_rebound_both_ways():
         from vllm._forge import loaders as forge_loaders
         NOBODY = object()
 
-        def sanitize_layer_refs(weight, owner):
+        def sanitize_layer_refs(tensor, layer):
             "Unbind."
-            forge_loaders.rebind(weight, owner, NOBODY)
-            return swap(weight, owner, NOBODY)
+            forge_loaders.rebind(tensor, layer, NOBODY)
+            return swap(tensor, layer, NOBODY)
 
-        def restore_layer_refs(weight, owner):
-            forge_loaders.rebind(weight, NOBODY, owner)
-            return swap(weight, NOBODY, owner)
+        def restore_layer_refs(tensor, layer):
+            forge_loaders.rebind(tensor, NOBODY, layer)
+            return swap(tensor, NOBODY, layer)
     """
     assert_rewrites(TRANSFORM, SANITIZE, BEFORE, after, WRAPPING)
 
@@ -42,4 +42,4 @@ def test_drift():
     assert_drifts(TRANSFORM, {SANITIZE: BEFORE}, "a call of make_synced_weight_loader")
     assert_drifts(TRANSFORM, {SANITIZE: BEFORE.replace("object()", "None"), **WRAPPING}, "sentinel")
     indirect = {"vllm/a.py": "wrap = platform.make_synced_weight_loader"}
-    assert_drifts(TRANSFORM, {SANITIZE: BEFORE, **WRAPPING, **indirect}, "with one loader")
+    assert_drifts(TRANSFORM, {SANITIZE: BEFORE, **WRAPPING, **indirect}, "a known use")

@@ -1,13 +1,11 @@
 """The transform on a toy with upstream's names, whose fingerprints count as known here."""
 
-import ast
-
 import pytest
 
-from forge import Status, syntax
+from forge import Status
 from forge_transforms.hpu.vllm_fixes import logit_bias
 from forge_transforms.hpu.vllm_fixes.logit_bias import BUFFER_FILE, KERNEL_FILE, TRANSFORM
-from tests.support.trees import apply, assert_drifts, assert_rewrites, tidy
+from tests.support.trees import apply, assert_drifts, assert_rewrites, fingerprint, tidy
 
 KERNEL = tidy("""
     import toy
@@ -15,7 +13,7 @@ KERNEL = tidy("""
 
     class LogitBiasState:
         def apply(self, scores, step):
-            if not self.in_use[step.on_host].any():
+            if not self.use_logit_bias[step.on_host].any():
                 return scores
             apply_logit_bias(scores, step.slots, step.pos, self.table)
             return scores
@@ -50,18 +48,17 @@ BUFFERS = TRANSFORM.example.before + "\n" + WRITES
 FILES = {KERNEL_FILE: KERNEL, BUFFER_FILE: BUFFERS}
 
 
-def fingerprints(code):
-    return {f.name: syntax.fingerprint(f) for f in syntax.find(ast.parse(code), ast.FunctionDef)}
-
-
 @pytest.fixture(autouse=True)
 def know(monkeypatch):
-    def know(kernel, lookahead=1):
-        found = fingerprints(kernel + BUFFERS)
-        writes = {name: {found[name.rpartition(".")[2]]} for name in logit_bias.STAGED_WRITES}
-        monkeypatch.setattr(logit_bias, "LOOKAHEAD_BY_KERNEL", {found["_bias_kernel"]: lookahead})
-        monkeypatch.setattr(logit_bias, "LAUNCHERS", {found["apply_logit_bias"]})
-        monkeypatch.setattr(logit_bias, "LAUNCHING_METHODS", {found["apply"]})
+    def know(kernel, lookahead=1, restores=False):
+        def of(name):
+            return fingerprint(kernel, name, KERNEL_FILE)
+
+        writes = {name: {fingerprint(BUFFERS, name)} for name in logit_bias.STAGED_WRITES}
+        monkeypatch.setattr(logit_bias, "LOOKAHEAD_BY_KERNEL", {of("_bias_kernel"): lookahead})
+        monkeypatch.setattr(logit_bias, "RESTORES_BY_LAUNCHER", {of("apply_logit_bias"): restores})
+        monkeypatch.setattr(logit_bias, "LAUNCHING_METHODS", {of("LogitBiasState.apply")})
+        monkeypatch.setattr(logit_bias, "BUFFERS", {fingerprint(BUFFERS, "UvaBuffer.__init__")})
         monkeypatch.setattr(logit_bias, "STAGED_WRITES", writes)
 
     know(KERNEL)
@@ -76,13 +73,13 @@ def changed(path, old, new):
 def test_the_state_and_the_launcher_each_get_a_gaudi_path():
     after = """
         import toy
-        from vllm._forge.sampling import logit_bias as forge_logit_bias
         from vllm._forge import device as forge_device
+        from vllm._forge.sampling import logit_bias as forge_logit_bias
 
 
         class LogitBiasState:
             def apply(self, scores, step):
-                if not self.in_use[step.on_host].any():
+                if not self.use_logit_bias[step.on_host].any():
                     return scores
                 if forge_device.is_hpu():
                     forge_logit_bias.apply_state(
@@ -139,7 +136,7 @@ def test_restore_flags_are_passed_only_when_asked_for(know):
     files = changed(
         KERNEL_FILE, old, "pos, restore_when_all_masked, table, check_all_masked_rows):"
     )
-    know(files[KERNEL_FILE])
+    know(files[KERNEL_FILE], restores=True)
     words = " ".join(apply(TRANSFORM, files)[1][KERNEL_FILE].split())
     assert "pos, table, restore=restore_when_all_masked if check_all_masked_rows else None" in words
 
@@ -169,11 +166,11 @@ def test_comments_docstrings_and_layout_are_no_drift():
         (KERNEL_FILE, "[1](scores, table)", "[1](table, scores)", "apply_logit_bias that has been"),
         (KERNEL_FILE, "self.table", "self.other", "apply that has been ported"),
         (KERNEL_FILE, "  apply_logit_bias(", "  print(", "a call of apply_logit_bias"),
-        (KERNEL_FILE, "  apply_logit_bias(", "  _ = apply_logit_bias(", "a statement of a method"),
+        (KERNEL_FILE, "  apply_logit_bias(", "  _ = apply_logit_bias(", "apply that has been"),
         (BUFFER_FILE, "gpu[:] = staged", "gpu[:] += staged", "_apply_write_kernel that has been"),
         (BUFFER_FILE, "self.staged += values", "self.queue += values", "stage_write that has been"),
-        (BUFFER_FILE, "self.np, self.uva", "self.np, self.view", "sets cpu, np and uva"),
-        (BUFFER_FILE, "return self.buffer.uva", "return self.view()", "one use of the buffer's"),
+        (BUFFER_FILE, "self.np, self.uva", "self.np, self.view", "__init__ that has been"),
+        (BUFFER_FILE, "return self.buffer.uva", "return self.view()", "a use of the buffer's"),
     ],
 )
 def test_drift(path, old, new, expected):

@@ -5,7 +5,9 @@ from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged
 
 PATH = "vllm/lora/layers/column.py"
 REAL_SITE = {TRANSFORM.example.path: TRANSFORM.example.before}
-IMPORTS = "from vllm.ops import Column, maybe_get_oot_by_class\n"
+IMPORTS = (
+    "from vllm.ops import Column, MergedColumnParallelLinear as Merged, maybe_get_oot_by_class\n"
+)
 EXTRA = "forge_lora.is_plugin_subclass(layer, Column)"
 
 
@@ -36,8 +38,8 @@ def test_shapes(before, after):
         ("type(layer).__name__ == 'Column'", 0),
         ("f'got {type(layer)}'", 0),
         ("isinstance(layer, Column)", 0),
-        ("isinstance(layer, kind) and type(layer) is kind", 1),
-        ("type(cls.base_layer) is not kind", 1),
+        ("type(layer) is int", 0),
+        ("isinstance(layer, Merged) and type(layer) is Merged", 1),
     ],
 )
 def test_near_misses(test, left):
@@ -50,7 +52,11 @@ def test_type_tests_outside_lora_stay():
 
 @pytest.mark.parametrize(
     ("test", "expected"),
-    [("type(layer) in (Column,)", "of the form"), ("type(layer) is cls.kind", "layer classes")],
+    [
+        ("type(cls.base_layer) is not kind", "a given layer"),
+        ("type(layer) in (Column,)", "of the form"),
+        ("type(layer) is cls.kind", "layer classes"),
+    ],
 )
 def test_unknown_shapes(test, expected):
     assert_drifts(TRANSFORM, {PATH: module(test), **REAL_SITE}, expected)

@@ -1,6 +1,5 @@
 import pytest
 
-from forge import syntax
 from forge_transforms.hpu.vllm_fixes import oink_dispatch
 from forge_transforms.hpu.vllm_fixes.oink_dispatch import (
     KERNELS,
@@ -9,7 +8,14 @@ from forge_transforms.hpu.vllm_fixes.oink_dispatch import (
     PLATFORM,
     TRANSFORM,
 )
-from tests.support.trees import assert_drifts, assert_rewrites, assert_unchanged, tidy, workspace
+from tests.support.trees import (
+    apply,
+    assert_drifts,
+    assert_rewrites,
+    assert_unchanged,
+    fingerprint,
+    tidy,
+)
 
 IMPORT = "from vllm._forge import oink as forge_oink\n"
 VIEW_TEST = "def _can_view_as_2d(t):\n    # Wrong.\n    check(t)\n    return True\n"
@@ -22,8 +28,9 @@ DISPATCH = {
 
 @pytest.fixture(autouse=True)
 def our_view_test_is_the_known_one(monkeypatch):
-    function = workspace({"a.py": VIEW_TEST}).parse("a.py").function("_can_view_as_2d")
-    monkeypatch.setattr(oink_dispatch, "FAULTY_VIEW_TEST", syntax.fingerprint(function))
+    monkeypatch.setattr(
+        oink_dispatch, "FAULTY_VIEW_TEST", fingerprint(VIEW_TEST, "_can_view_as_2d")
+    )
 
 
 def test_every_platform_reads_the_variable():
@@ -45,6 +52,12 @@ def test_before_the_dispatch_the_layer_asks_for_itself():
     assert_rewrites(TRANSFORM, LAYERS, VIEW_TEST + LAYER, after, {OLD_WRAPPERS: ""})
 
 
+def test_a_conditional_keeps_its_meaning():
+    code = DISPATCH[KERNELS].replace("BLACKWELL", "A if CUDA else False")
+    texts = apply(TRANSFORM, {**DISPATCH, KERNELS: code})[1]
+    assert "is_hpu() or (A if CUDA else False)" in texts[KERNELS]
+
+
 def test_with_the_dispatch_the_layer_stays():
     assert_unchanged(TRANSFORM, LAYERS, LAYER, DISPATCH)
 
@@ -53,7 +66,7 @@ def test_with_the_dispatch_the_layer_stays():
     ("old", "new", "expected"),
     [
         ("return True", "return False", "known to be wrong"),
-        ("supported=", "available=", "`supported=`"),
+        ("supported=", "available=", "supported="),
         ("torch.ops.oink.rmsnorm", "wrappers.rmsnorm", "a call of torch.ops.oink"),
     ],
 )

@@ -2,7 +2,7 @@ import pytest
 
 from forge import Status
 from forge_transforms.hpu.plugin_fixes.plugin_lora import LAYERS, TRANSFORM
-from tests.support.trees import apply, assert_drifts
+from tests.support.trees import apply
 
 BEFORE = TRANSFORM.example.before
 
@@ -17,4 +17,6 @@ def test_it_depends_on_vllms_container(wrappers, status):
 
 @pytest.mark.parametrize("method", ["discard", "add"])
 def test_drift(method):
-    assert_drifts(TRANSFORM, {LAYERS: BEFORE.replace(method, "update")}, "pairs of discard and add")
+    vllm = {"vllm/lora/utils.py": "_all_lora_classes = ()"}
+    outcome, _ = apply(TRANSFORM, {LAYERS: BEFORE.replace(method, "update")}, main_files=vllm)
+    assert "pairs of discard and add" in outcome.drift[0].expected

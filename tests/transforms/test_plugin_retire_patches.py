@@ -1,7 +1,10 @@
+import pytest
+
 from forge import Status
 from forge_transforms.hpu.plugin_fixes.plugin_retire_patches import ENTRY_POINTS, PATCHES, TRANSFORM
-from tests.support.trees import ALL_APPLIED, apply, assert_drifts, tidy
+from tests.support.trees import ALL_APPLIED, apply, assert_drifts, tidy, together
 
+pytestmark = pytest.mark.usefixtures("all_code_is_known")
 FILES = {
     PATCHES: tidy('''
         """Patches.
@@ -101,7 +104,13 @@ def test_a_plugin_without_patches():
 def test_drift():
     moved = {ENTRY_POINTS: "", "vllm_gaudi/fixes.py": FILES[PATCHES]}
     assert_drifts(TRANSFORM, moved, "only in vllm_gaudi/patches.py")
+
+
+def test_code_that_is_not_known_in_full_is_not_deleted(monkeypatch):
+    monkeypatch.undo()
+    assert_drifts(TRANSFORM, FILES, "does only what forge has replaced")
+
+
+def test_another_user_of_a_retired_patch_stops_at_the_gate():
     user = {"vllm_gaudi/a.py": "from .patches import mend_client\nmend_client()"}
-    assert_drifts(TRANSFORM, {**FILES, **user}, "no other use")
-    mixed = FILES[PATCHES].replace("= _free", "= Pool.gather_logprobs = _free")
-    assert_drifts(TRANSFORM, {**FILES, PATCHES: mixed}, "one patch in each function")
+    assert "which vllm_gaudi/a.py uses" in together({**FILES, **user}, TRANSFORM)[0]

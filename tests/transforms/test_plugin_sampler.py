@@ -40,10 +40,10 @@ def test_a_new_way_to_the_sampler_is_drift():
         ("_run_sampling", "_sample", "one definition of HPUModelRunner._run_sampling"),
         ("pad_to, logits_requests", "pad_to", "the ids of their requests"),
         ("self.sampler(", "self.choose(", "one call of self.sampler"),
-        ("sampler(logits_device,", "sampler(logits_device[:1],", "self.sampler(logits_device"),
+        ("sampler(logits_device,", "sampler(logits_device[:1],", "variables logits"),
         ("return self.sampler(", "return 1, self.sampler(", "assigned or returned"),
-        ("None, rows, metadata", "rows, metadata", "self.rejection_sampler(drafts"),
-        ("prefill_sampled_requests.extend", "print", "one sampling of structured output"),
+        ("None, rows, metadata", "rows, metadata", "variables metadata"),
+        ("prompt_ids.extend", "print", "one sampling of structured output"),
     ],
 )
 def test_drift(old, new, expected):

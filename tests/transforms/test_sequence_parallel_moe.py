@@ -1,6 +1,6 @@
 from forge import Status
 from forge_transforms.hpu.vllm_fixes.sequence_parallel_moe import CONFIG, TRANSFORM
-from tests.support.trees import assert_drifts, assert_unchanged
+from tests.support.trees import apply, assert_drifts, assert_unchanged
 
 
 def method(result):
@@ -13,5 +13,10 @@ def test_the_condition_is_evidence():
 
 
 def test_a_condition_that_does_not_bind_is_not():
-    code = method("self.ep or self.data_parallel_size > 1")
-    assert_drifts(TRANSFORM, {CONFIG: code}, "joined by `and`")
+    result = "self.ep or self.data_parallel_size > 1"
+    text = apply(TRANSFORM, {CONFIG: method(result)})[1][CONFIG]
+    assert f"return ({result}) and (self.data_parallel_size > 1 or not" in text
+
+
+def test_drift():
+    assert_drifts(TRANSFORM, {CONFIG: method("")}, "returns a condition")

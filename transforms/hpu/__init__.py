@@ -6,6 +6,7 @@ from forge import Companion, Distribution, ForgeError, Target, discover
 
 from .rules.audit import audit
 from .rules.files import is_native
+from .rules.misfits import KNOWN_MISFITS
 from .rules.requirements import INSTALL, requirement_rules
 from .verify import verify
 
@@ -40,6 +41,7 @@ TARGET = Target(
         transforms=discover(f"{__name__}.plugin_fixes"),
         brings="logit_bias, min_tokens, min_p, chunked LoRA and oink on Gaudi",
         reached_modules=("vllm_gaudi.v1.worker.hpu_worker",),
+        known_misfits=KNOWN_MISFITS,
     ),
     runtime=Path(__file__).parent / "runtime",
     check_label=_check_label,

@@ -1,5 +1,7 @@
 """The plugin's quantisers wrap weight loaders in closures of their own, which hold the layer."""
 
+import ast
+
 from forge import Context, Example, Transform, syntax
 
 OPS = "vllm_gaudi/extension/ops.py"
@@ -8,11 +10,23 @@ WRAPPERS = ("gaudi_weight_wrapper", "synced_weight_loader")
 
 def rewrite(context: Context) -> None:
     file = context.file(OPS)
-    for function in map(file.function, WRAPPERS):
-        if len(syntax.parameters(function)) != 1:
-            context.report(file.drift(function, "a function of one weight loader"))
-        elif not file.uses_runtime(function, "loaders"):
-            file.decorate(function, f"{file.runtime('loaders')}.releasing")
+    others = [
+        function
+        for function in file.near(ast.FunctionDef, "weight_loader")
+        if function in file.tree.body and "weight_loader" in syntax.parameters(function)
+        if len(syntax.find(function, ast.FunctionDef) + syntax.find(function, ast.Lambda)) > 1
+    ]
+    for function in dict.fromkeys([*map(file.function, WRAPPERS), *others]):
+        # The helper wraps anew for each load, so the wrapper must keep nothing between loads.
+        match syntax.parameters(function), syntax.effective(function.body):
+            case [_], [ast.FunctionDef(), ast.Return(ast.Name())] | [ast.Return(ast.Lambda())]:
+                file.decorate(function, "$loaders.releasing")
+            case _:
+                context.report(file.drift(function, "one weight loader, in one closure"))
+    for other in context.files():
+        for call in other.calls(*(f"{file.name}.{name}" for name in WRAPPERS)):
+            if call.keywords:
+                context.report(other.drift(call, "the weight loader given by position"))
 
 
 TRANSFORM = Transform(
@@ -30,6 +44,10 @@ TRANSFORM = Transform(
 
             def gaudi_weight_wrapper(load):
                 return lambda param, value: load(param, value * 2)
+
+
+            def synced_weight_loader(load):
+                return lambda param, value: wait(load(param, value))
         """,
         after="""
             import torch
@@ -39,9 +57,14 @@ TRANSFORM = Transform(
             @forge_loaders.releasing
             def gaudi_weight_wrapper(load):
                 return lambda param, value: load(param, value * 2)
+
+
+            @forge_loaders.releasing
+            def synced_weight_loader(load):
+                return lambda param, value: wait(load(param, value))
         """,
     ),
-    files=(OPS,),
+    files=(OPS, "vllm_gaudi/*"),
     triggers=WRAPPERS,
     requires=("layer-refs",),
     rewrite=rewrite,

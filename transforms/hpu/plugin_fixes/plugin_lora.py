@@ -2,49 +2,59 @@
 
 import ast
 
-from forge import Context, Editor, Example, Transform, syntax
+from forge import Context, Drift, Editor, Example, Match, Transform, syntax
 
 LAYERS = "vllm_gaudi/lora/layers/hpu_row_parallel_linear.py"
+HOME = "vllm/lora/utils.py"
 WRAPPERS = "_all_lora_classes"
+SET_METHODS = ("add", "clear", "difference_update", "discard", "remove", "update")
 
 
 def rewrite(context: Context) -> None:
     file = context.file(LAYERS)
     function = file.function("register_hpu_lora_layers")
-    if file.uses_runtime(function, "lora"):
-        return
     if _vllm_has_a_set(context):
         context.not_needed(f"this vLLM's {WRAPPERS} is a set, as the plugin expects")
         return
-    discards, adds = _set_calls(file, function, "discard"), _set_calls(file, function, "add")
-    uses = [node for node in syntax.find(function, ast.Attribute) if node.attr == WRAPPERS]
-    if not 0 < len(discards) == len(adds) == len(uses) / 2:
+    olds = file.find(f"$module.{WRAPPERS}.discard($old)", function)
+    news = file.find(f"$module.{WRAPPERS}.add($new)", function)
+    if not 0 < len(olds) == len(news):
         raise file.drift(function, f"{WRAPPERS} changed by pairs of discard and add")
-    for (_, _, old), (statement, owner, new) in zip(discards, adds, strict=True):
-        file.replace(statement, f"{file.runtime('lora')}.replace_wrapper({owner}, {old}, {new})")
-    file.remove(*(statement for statement, _, _ in discards), with_comments=True)
+    for old, new in zip(olds, _in_order_of(file, olds, news), strict=True):
+        if file.parent(old.statement) is not file.parent(new.statement):
+            raise file.drift(new.node, "a pair of discard and add under one condition")
+        old.remove(with_comments=True)
+        new.replace("$lora.replace_wrapper($module, $old, $new)", old=old["old"])
+
+    known = [match.node for match in olds + news]
+    for other in context.files():
+        for call in other.find("$owner.$method($*_)"):
+            is_on_wrappers = syntax.word_of(other.value(call["owner"])) == WRAPPERS
+            if is_on_wrappers and call["method"] in SET_METHODS and call.node not in known:
+                context.report(other.drift(call.node, "pairs of discard and add, in one place"))
 
 
 def _vllm_has_a_set(context: Context) -> bool:
     workspace = context.main.workspace
-    return any(
-        name.id == WRAPPERS and isinstance(file.binding(name), ast.Set)
-        for file in map(workspace.parse, workspace.paths("vllm/lora/utils.py"))
-        for name in file.near(ast.Name, WRAPPERS)
-    )
+    tables = workspace.parse(HOME).find(f"{WRAPPERS} = $it") if HOME in workspace.sources else []
+    match [table["it"] for table in tables]:
+        case [ast.Set() | ast.SetComp() | ast.Call(ast.Name("set"))]:
+            return True
+        case [ast.Tuple() | ast.List() | ast.Call(ast.Name("tuple" | "list"))]:
+            return False
+    raise Drift(HOME, None, f"a set, tuple or list {WRAPPERS}", "none")
 
 
-def _set_calls(
-    file: Editor, function: ast.FunctionDef, method: str
-) -> list[tuple[ast.stmt, str, str]]:
-    """Each `module._all_lora_classes.method(wrapper)`, with the module and the wrapper."""
-    calls: list[tuple[ast.stmt, str, str]] = []
-    for statement in syntax.body(function):
-        match statement:
-            case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(owner, name), called), [wrapper])):
-                if (name, called) == (WRAPPERS, method):
-                    calls.append((statement, file.code(owner), file.code(wrapper)))
-    return calls
+def _in_order_of(file: Editor, olds: list[Match], news: list[Match]) -> list[Match]:
+    """A wrapper takes the place of the one that it derives from."""
+    bases = {c.name: [*map(ast.unparse, c.bases)] for c in syntax.find(file.tree, ast.ClassDef)}
+    heirs = [
+        [new for new in news if ast.unparse(old["old"]) in bases.get(ast.unparse(new["new"]), ())]
+        for old in olds
+    ]
+    if len(news) > 1 and any(len(found) != 1 for found in heirs):
+        raise file.drift(news[0].node, "wrappers that each derive from the one that they replace")
+    return [found[0] for found in heirs] if len(news) > 1 else news
 
 
 TRANSFORM = Transform(
@@ -76,7 +86,7 @@ TRANSFORM = Transform(
                 forge_lora.replace_wrapper(utils, Stock, Chunked)
         """,
     ),
-    files=(LAYERS,),
+    files=(LAYERS, "vllm_gaudi/*"),
     triggers=(WRAPPERS,),
     rewrite=rewrite,
 )

@@ -2,7 +2,7 @@
 
 from forge import Context, Example, Transform, syntax
 
-from ..vllm_fixes.oink_dispatch import try_oink_first
+from ..rules.norms import try_oink_first
 
 LAYERS = "vllm_gaudi/ops/hpu_layernorm.py"
 WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
@@ -13,17 +13,26 @@ def rewrite(context: Context) -> None:
 
 
 def _ask_dispatch(context: Context) -> None:
-    try_oink_first(context.file(LAYERS), "HPURMSNorm.forward_oot", "dispatched")
+    try_oink_first(context, LAYERS, "HPURMSNorm.forward_oot", "dispatched")
+    if context.has("vllm.ir.ops"):
+        context.needs("vllm.ir.op", "IrOp.get_priority", "IrOp.dispatch")
+        context.needs("vllm.ir.op.IrOpImpl", "provider", "impl_fn")
+        context.needs("vllm.ir.ops", "rms_norm(x, weight, epsilon, variance_size)")
 
 
 def _install_priorities(context: Context) -> None:
     file = context.file(WORKER)
     constructor = file.function("HPUWorker.__init__")
-    if file.uses_runtime(constructor, "oink"):
-        return
     if "vllm_config" not in syntax.parameters(constructor):
         raise file.drift(constructor, "a parameter vllm_config")
-    file.insert_first(constructor, f"{file.runtime('oink')}.install_priorities(vllm_config)")
+    file.insert_first(constructor, "$oink.install_priorities(vllm_config)")
+    if context.has("vllm.ir.ops"):
+        context.needs("vllm.config.kernel.KernelConfig", "ir_op_priority")
+        # Until vLLM's worker installed them, each forward pass did.
+        if b"ir_op_priority" not in context.main.workspace.sources.get(
+            "vllm/forward_context.py", b""
+        ):
+            context.needs("vllm.config.kernel.IrOpPriorityConfig", "set_default")
 
 
 TRANSFORM = Transform(

@@ -6,93 +6,131 @@ subsets of it. The rewrite builds processors for each call of the sampler instea
 
 import ast
 
-from forge import Context, Editor, Example, Transform, syntax
+from forge import Context, Editor, Example, Match, Transform, syntax
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
-_SAMPLING_PARAMETERS = ["self", "batch_changed", "logits_device", "request_ids", "pad_to"]
-_ROW_OWNERS = "decode_sampled_requests", "prefill_sampled_requests"
+BATCH = "vllm_gaudi.v1.worker.hpu_input_batch"
+SAMPLING_PARAMETERS = ["batch_changed", "logits_device", "request_ids", "pad_to", "logits_requests"]
+READ_BY_HELPERS = {
+    "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner": "requests input_batch",
+    f"{BATCH}.InputBatch": "req_ids logitsprocs",
+    f"{BATCH}.CachedRequestState": (
+        "sampling_params num_computed_tokens prompt_token_ids output_token_ids"
+    ),
+    "vllm.sampling_params.SamplingParams": (
+        "logit_bias allowed_token_ids min_tokens min_p all_stop_token_ids structured_outputs"
+    ),
+    "vllm.v1.sample.metadata.SamplingMetadata": "logitsprocs allowed_token_ids_mask",
+    "vllm.v1.sample.logits_processor.LogitsProcessors": "argmax_invariant non_argmax_invariant",
+    "vllm.v1.spec_decode.metadata.SpecDecodeMetadata": "num_draft_tokens",
+}
 
 
 def rewrite(context: Context) -> None:
     file = context.file(RUNNER_FILE)
     sampling = file.function("HPUModelRunner._run_sampling")
-    if file.uses_runtime(sampling, "sampling.plugin_sampler"):
-        return
     step = file.function("HPUModelRunner.sample_tokens")
-    _attach_processors(file, sampling)
-    _process_drafts(file, step)
+    known = [_attach_processors(file, sampling), _process_drafts(file, step)]
     _order_structured_rows(file, step)
-    for call in file.near(ast.Call, "sampler"):
-        if _is_call_of(call, "sampler") and sampling not in file.ancestors(call):
-            method = file.enclosing(call, ast.FunctionDef)
-            if not (method and "unified" in method.name):
-                raise file.drift(call, "the sampler to be called only by _run_sampling")
-            file.leave(call, "unified attention samples on a path of its own")
+    for owner, members in READ_BY_HELPERS.items():
+        context.needs(owner, *members.split())
+
+    for call in _calls(file, None, "sampler") + _calls(file, None, "rejection_sampler"):
+        method = file.enclosing(call.node, ast.FunctionDef)
+        if method and "unified" in method.name:
+            reason = "unified attention samples on a path of its own"
+            file.leave(call.node, reason, feature="sampling options under unified attention")
+        elif call not in known:
+            context.report(file.drift(call.node, "the sampler to be called only by _run_sampling"))
+    for other in context.files("logitsprocs"):
+        for update in other.find("$owner.update_state($*_)"):
+            if "defragmenter" not in ast.unparse(update["owner"]):
+                context.report(other.drift(update.node, "logits processors that are never updated"))
 
 
-def _attach_processors(file: Editor, sampling: ast.FunctionDef) -> None:
-    if syntax.parameters(sampling) != [*_SAMPLING_PARAMETERS, "logits_requests"]:
+def _attach_processors(file: Editor, sampling: ast.FunctionDef) -> Match:
+    names = syntax.parameters(sampling)[1 : len(SAMPLING_PARAMETERS) + 1]
+    assigned = {n.id for n in syntax.find(sampling, ast.Name) if isinstance(n.ctx, ast.Store)}
+    if names != SAMPLING_PARAMETERS or assigned.intersection(names[1:]):
         raise file.drift(sampling, "_run_sampling to take its logits and the ids of their requests")
     call = _only_call(file, sampling, "sampler")
-    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-    names = {node.id for node in arguments if isinstance(node, ast.Name)}
-    if len(arguments) != 2 or names != {"logits_device", "sampling_metadata"}:
-        raise file.drift(call, "self.sampler(logits_device, sampling_metadata)")
+    given = _arguments(call, "logits", "sampling_metadata")
+    if syntax.word_of(given["logits"]) != "logits_device":
+        raise file.drift(call.node, "self.sampler(logits_device, sampling_metadata)")
     # In a prefill, only the requests that finish their prompt have a row.
-    file.insert_before(
-        _statement(file, call),
-        f"{file.runtime('sampling.plugin_sampler')}.attach_processors("
-        "self, sampling_metadata, logits_device, logits_requests or request_ids)",
+    call.insert_before(
+        "$plugin_sampler.attach_processors("
+        "self, $sampling_metadata, $logits, logits_requests or request_ids)",
+        **given,
     )
+    return call
 
 
-def _process_drafts(file: Editor, step: ast.FunctionDef) -> None:
+def _process_drafts(file: Editor, step: ast.FunctionDef) -> Match:
     call = _only_call(file, step, "rejection_sampler")
-    match call.args:
-        case [ast.Name(drafts), _, ast.Name(logits), ast.Name(metadata)]:
-            arguments = f"self, {metadata}, {logits}, {drafts}"
-            code = f"{file.runtime('sampling.plugin_sampler')}.process_drafts({arguments})"
-            file.insert_before(_statement(file, call), code)
-        case _:
-            raise file.drift(call, "self.rejection_sampler(drafts, None, logits, metadata)")
+    given = _arguments(call, "metadata", "draft_probs", "logits", "sampling_metadata")
+    code = "$plugin_sampler.process_drafts(self, $sampling_metadata, $logits, $metadata)"
+    call.insert_before(code, **given)
+    return call
 
 
 def _order_structured_rows(file: Editor, step: ast.FunctionDef) -> None:
     """With structured output the logits list decodes first; most tags name prompts first."""
     branches = [
-        n for n in syntax.find(step, ast.If) if ast.unparse(n.test) == "self.use_structured_output"
+        ast.Module(branch.body, [])
+        for branch in syntax.find(step, ast.If)
+        if ast.unparse(file.value(branch.test)) == "self.use_structured_output"
     ]
-    statements = [statement for branch in branches for statement in branch.body]
-    calls = [
-        c for s in statements for c in syntax.find(s, ast.Call) if _is_call_of(c, "_run_sampling")
-    ]
-    extended = {ast.unparse(call.func) for s in statements for call in syntax.find(s, ast.Call)}
-    is_recorded = all(f"{owners}.extend" in extended for owners in _ROW_OWNERS)
-    if len(calls) != 1 or len(calls[0].args) < 3 or not is_recorded:
-        expected = f"one sampling of structured output, its rows in {' and '.join(_ROW_OWNERS)}"
+    owners, orders, calls = {}, [], []
+    for branch in branches:
+        found = {
+            pattern: [m for statement in branch.body for m in file.find(pattern, statement)]
+            for pattern in (
+                "$it.append($_)",
+                "$it.extend($_)",
+                "$first + $second",
+                "self._run_sampling($_, $_, $ids, $*_)",
+            )
+        }
+        logits, ids, sums, sampled = found.values()
+        if len(logits) == len(ids) == 1 and not sampled:
+            owners[ast.unparse(logits[0]["it"])] = ids[0]["it"]
+        orders += [[ast.unparse(m["first"]), ast.unparse(m["second"])] for m in sums]
+        calls += sampled
+    orders = [order for order in orders if set(order) == owners.keys()]
+    if len(calls) != 1 or len(orders) != 1:
+        expected = "one sampling of structured output, of two lists of logits with their requests"
         raise file.drift(step, expected, "another shape")
-    file.replace(calls[0].args[2], " + ".join(_ROW_OWNERS))
+    first, second = (owners[name] for name in orders[0])
+    file.replace(calls[0]["ids"], "$first + $second", first=first, second=second)
 
 
-def _is_call_of(call: ast.Call, method: str) -> bool:
-    match call.func:
-        case ast.Attribute(ast.Name("self"), name):
-            return name == method
-    return False
+def _calls(file: Editor, within: ast.FunctionDef | None, name: str) -> list[Match]:
+    """Of `self.name` or its `forward`, also through a variable."""
+    spellings = [f"self.{name}{method}" for method in ("", ".forward", ".sample")]
+    functions = [within] if within else file.near(ast.FunctionDef, f"self.{name}")
+    calls = [call for function in functions for call in file.find("$called($*_)", function)]
+    return [call for call in calls if ast.unparse(file.value(call["called"])) in spellings]
 
 
-def _only_call(file: Editor, function: ast.FunctionDef, method: str) -> ast.Call:
-    calls = [call for call in syntax.find(function, ast.Call) if _is_call_of(call, method)]
+def _only_call(file: Editor, function: ast.FunctionDef, name: str) -> Match:
+    calls = _calls(file, function, name)
     if len(calls) != 1:
-        raise file.drift(function, f"one call of self.{method} in {function.name}", f"{len(calls)}")
+        raise file.drift(function, f"one call of self.{name} in {function.name}", f"{len(calls)}")
+    if getattr(calls[0].statement, "value", None) is not calls[0].node:
+        raise file.drift(calls[0].node, "a call whose result is assigned or returned")
     return calls[0]
 
 
-def _statement(file: Editor, call: ast.Call) -> ast.stmt:
-    statement = file.parent(call)
-    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.Return):
-        raise file.drift(call, "a call whose result is assigned or returned")
-    return statement
+def _arguments(call: Match, *names: str) -> dict[str, ast.expr]:
+    """Each must be a plain name or None, since the inserted line reads it too."""
+    given = dict(zip(names, call.node.args, strict=False))
+    given |= {keyword.arg: keyword.value for keyword in call.node.keywords if keyword.arg in names}
+    if len(given) != len(names) or not all(
+        isinstance(v, ast.Name | ast.Constant) for v in given.values()
+    ):
+        raise call.file.drift(call.node, f"a call with the variables {', '.join(names)}")
+    return given
 
 
 _BEFORE = """\
@@ -105,11 +143,15 @@ class HPUModelRunner:
         return self.sampler(logits_device, sampling_metadata)
 
     def sample_tokens(self, prompts, decodes, rows, drafts, metadata):
-        decode_sampled_requests, prefill_sampled_requests = [], []
         if self.use_structured_output:
-            decode_sampled_requests.extend(decodes)
-            prefill_sampled_requests.extend(prompts)
-            return self._run_sampling(True, torch.cat(rows), prompts + decodes, None, None)
+            prompt_rows.append(self.prefill(prompts))
+            prompt_ids.extend(prompts)
+        if self.use_structured_output:
+            decode_rows.append(self.decode(decodes))
+            decode_ids.extend(decodes)
+        if self.use_structured_output:
+            rows = torch.cat(decode_rows + prompt_rows)
+            return self._run_sampling(True, rows, prompts + decodes, None, None)
         return self.rejection_sampler(drafts, None, rows, metadata)
 """
 _AFTER = """\
@@ -125,15 +167,19 @@ logits_requests or request_ids)
         return self.sampler(logits_device, sampling_metadata)
 
     def sample_tokens(self, prompts, decodes, rows, drafts, metadata):
-        decode_sampled_requests, prefill_sampled_requests = [], []
         if self.use_structured_output:
-            decode_sampled_requests.extend(decodes)
-            prefill_sampled_requests.extend(prompts)
-            return self._run_sampling(True, torch.cat(rows), \
-decode_sampled_requests + prefill_sampled_requests, None, None)
+            prompt_rows.append(self.prefill(prompts))
+            prompt_ids.extend(prompts)
+        if self.use_structured_output:
+            decode_rows.append(self.decode(decodes))
+            decode_ids.extend(decodes)
+        if self.use_structured_output:
+            rows = torch.cat(decode_rows + prompt_rows)
+            return self._run_sampling(True, rows, decode_ids + prompt_ids, None, None)
         forge_plugin_sampler.process_drafts(self, metadata, rows, drafts)
         return self.rejection_sampler(drafts, None, rows, metadata)
 """
+
 
 TRANSFORM = Transform(
     id="plugin-sampler",
@@ -149,7 +195,7 @@ TRANSFORM = Transform(
     ),
     retire="When the plugin applies logits processors to the rows that it samples.",
     example=Example(path=RUNNER_FILE, before=_BEFORE, after=_AFTER),
-    files=(RUNNER_FILE,),
+    files=(RUNNER_FILE, "vllm_gaudi/*"),
     triggers=("_run_sampling",),
     rewrite=rewrite,
 )

@@ -3,7 +3,11 @@
 import ast
 import re
 
-from forge import Context, Drift, Editor, Example, Transform
+import libcst as cst
+
+from forge import Context, Drift, Editor, Example, Transform, syntax
+
+from ..rules.calls import callees, is_compiled
 
 NAME = "batched_count_greater_than"
 HOME = "vllm/v1/sample/ops/logprobs.py"
@@ -13,6 +17,7 @@ HINTS = [
     for module in ("", "decorators.")
     for hint in ("mark_unbacked", "mark_dynamic", "maybe_mark_dynamic")
 ]
+HARMLESS_DECORATORS = ("torch.no_grad", "torch.inference_mode", "torch.compiler.disable")
 ABOUT_COMPILING = re.compile(r"compil|dynamo|mark_unbacked|speciali[sz]")
 SENTENCES_ON_COMPILING = re.compile(
     r"(?<=\.)\s+Use torch\.compile.*?(?=\s*\n\s*\n|\s*\"\"\"$)", re.S
@@ -27,9 +32,14 @@ def rewrite(context: Context) -> None:
         return
     for home in homes:
         _uncompile(context, home, home.function(NAME))
-    for file in files:
-        _remove_hints(context, file, [f"{home.name}.{NAME}" for home in homes])
-        file.remove_unused_imports()
+        calls = [(file, call) for file in files for call in file.calls(f"{home.name}.{NAME}")]
+        if not calls:
+            raise home.drift(home.function(NAME), f"a direct call of {NAME}", "none")
+        for file, call in calls:
+            file.accept(call.func)
+        callers = {(file, file.enclosing(call, ast.FunctionDef)): None for file, call in calls}
+        _remove_hints(context, [(file, caller) for file, caller in callers if caller])
+    context.account_for(NAME)
     context.not_needed(f"{NAME} is not compiled")
 
 
@@ -42,44 +52,47 @@ def _expect_gone(context: Context) -> None:
 
 def _uncompile(context: Context, file: Editor, function: ast.FunctionDef) -> None:
     for decorator in function.decorator_list:
-        called = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if file.resolve(called) == "torch.compile":
+        name = file.resolve(getattr(decorator, "func", decorator))
+        if name == "torch.compile":
             file.remove_decorator(decorator)
-        else:
+        elif name not in HARMLESS_DECORATORS:
             context.report(file.drift(decorator, "no decorator but torch.compile"))
-    checks = [call for call in file.calls("torch._check") if function in file.ancestors(call)]
-    file.remove(*(_statement(file, call) for call in checks))
+    for call in syntax.find(ast.Module(syntax.effective(function.body), []), ast.Call):
+        # A method of a tensor, or one of torch's or Python's functions.
+        is_method = isinstance(call.func, ast.Attribute) and not file.resolve(call.func)
+        name = file.resolve(call.func) or "vllm."
+        if not is_method and name.startswith(("vllm.", "torch.compile")):
+            context.report(file.drift(call, "a count in plain PyTorch, with nothing compiled"))
+    for check in file.find("torch._check($*_)", function):
+        check.remove()
     match function.body[0]:
         case ast.Expr(ast.Constant(str()) as docstring):
-            shorter, cuts = SENTENCES_ON_COMPILING.subn("", file.code(docstring))
-            if cuts:
-                file.replace(docstring, shorter)
+            file.replace(docstring, _without_sentences_on_compiling)
+    file.remove_unused_imports()
 
 
-def _remove_hints(context: Context, file: Editor, names: list[str]) -> None:
-    callers = set()
-    for use in file.uses(*names):
-        callers.add(file.enclosing(use, ast.FunctionDef))
-        if not file.call_of(use):
-            context.report(file.drift(use, f"a direct call of {NAME}"))
-    hints = []
-    for use in file.uses(*HINTS):
-        call = file.call_of(use)
-        if call and file.enclosing(call, ast.FunctionDef) in callers:
-            hints.append(_statement(file, call))
-        else:
-            context.report(file.drift(use, f"compile hints only in callers of {NAME}"))
-    file.remove(*hints)
-    blocks = [block for hint in hints if isinstance(block := file.parent(hint), ast.With)]
-    for statement in (*hints, *blocks):
-        file.remove_comments(statement, lambda line: bool(ABOUT_COMPILING.search(line)))
+def _without_sentences_on_compiling(text: cst.SimpleString) -> cst.SimpleString:
+    return text.with_changes(value=SENTENCES_ON_COMPILING.sub("", text.value))
 
 
-def _statement(file: Editor, call: ast.Call) -> ast.stmt:
-    statement = file.parent(call)
-    if not isinstance(statement, ast.Expr):
-        raise file.drift(call, "a compile hint that is a statement")
-    return statement
+def _remove_hints(context: Context, callers: list[tuple[Editor, ast.FunctionDef]]) -> None:
+    """From the callers, and from the helpers that they call."""
+    helpers = [h for caller in callers for h in callees(context, *caller, holding=["mark_"])]
+    for file, function in dict.fromkeys([*callers, *helpers]):
+        if (file, function) in callers and is_compiled(file, function):
+            context.report(file.drift(function, f"a caller of {NAME} that is not compiled"))
+        for use in (use for use in file.uses(*HINTS) if function in file.ancestors(use)):
+            call, statement = file.call_of(use), file.statement(use)
+            if not (call and statement is file.parent(call) and isinstance(statement, ast.Expr)):
+                raise file.drift(use, "a compile hint that is a statement")
+            if not all(map(syntax.is_pure, call.args)):
+                raise file.drift(call, "a compile hint that does nothing else")
+            file.remove(statement)
+            block = file.parent(statement)
+            is_first = isinstance(block, ast.With) and block.body[0] is statement
+            for commented in (block, statement) if is_first else (statement,):
+                file.remove_comments(commented, lambda line: bool(ABOUT_COMPILING.search(line)))  # type: ignore[arg-type]
+            file.remove_unused_imports()
 
 
 TRANSFORM = Transform(

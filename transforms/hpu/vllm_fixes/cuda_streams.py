@@ -9,6 +9,7 @@ import posixpath
 
 from forge import Context, Drift, Editor, Example, Transform
 
+from ..rules.calls import callees
 from ..rules.files import is_vendor_code
 from ..rules.guards import is_guarded
 
@@ -26,42 +27,45 @@ ROUTES = {
     "torch.Event": "generic.Event",
 }
 STREAM_TYPES = [name for name in ROUTES if name.endswith(".Stream")]
+WAITS = ("$_.wait_event($_)", "$_.wait_for($_)", "$_.synchronize()", "$_.wait($*_)")
+EVENT_OPTIONS = {"enable_timing", "device", "blocking"}
 CUDA_ONLY_MEMBERS = (
-    "cuda_stream",
-    "priority_range",
-    "interprocess",
-    "ipc_handle",
-    "from_ipc_handle",
-    "create_ipc_event",
+    *("cuda_stream", "priority_range", "interprocess"),
+    *("ipc_handle", "from_ipc_handle", "create_ipc_event"),
 )
 CUDA_ONLY_FUNCTIONS = (
-    "torch.cuda.set_stream",
-    "torch.cuda.default_stream",
-    "torch.cuda.ExternalStream",
-    "torch.accelerator.set_stream",
+    *("torch.cuda.set_stream", "torch.cuda.default_stream", "torch.cuda.ExternalStream"),
+    *("torch.cuda.StreamContext", "torch.accelerator.set_stream"),
     "vllm.utils.torch_utils.current_stream",
 )
+# The groups that are known to need one of those. Any other that does is drift.
+CUDA_ONLY_FEATURES = {
+    "/lmcache_mp_connector.py": "the LMCache multi-process connector",
+    "/p2p/": "the P2P NCCL connector",
+    "/simple_kv_offload/": "simple KV offloading",
+    "/hf3fs_client.py": "HF3FS with a real file system",
+    "/hisparse/": "the HiSparse connector",
+}
 
 
 def rewrite(context: Context) -> None:
     if not context.exists(f"{CONNECTORS}*"):
         raise Drift(CONNECTORS, None, "the KV connectors in this folder", "no such folder")
     # The HF3FS client is where the fault was seen, so it is followed wherever it moves.
-    clients = {file.path for file in context.files("class Hf3fsClient")}
-    files = list(context.files(unless=lambda path: path not in clients and not _in_scope(path)))
+    clients = list(context.files("class Hf3fsClient"))
+    files = [*dict.fromkeys([*context.files(unless=lambda path: not _in_scope(path)), *clients])]
     obstacles = {file.path: found for file in files if (found := _obstacle(file))}
     by_folder = {posixpath.dirname(path): found for path, found in obstacles.items()}
     for file in files:
         shared = by_folder.get(posixpath.dirname(file.path)) if _is_given_streams(file) else None
-        uses = [
-            u for u in file.uses(*ROUTES) if not (_is_annotation(file, u) or is_guarded(file, u))
-        ]
         if obstacle := obstacles.get(file.path, shared):
-            for use in uses:
-                reason = f"its group needs {obstacle}, which has no equivalent on Gaudi"
-                file.leave(use, reason, feature="some KV connectors")
+            _leave(context, file, obstacle)
         else:
-            _route(context, file, uses)
+            _route(context, file)
+            if file in clients:
+                _expect_wait(context, file)
+            if file in clients or _uses(file):
+                _expect_none_outside(context, file)
     context.not_needed("the KV connectors hold no stream group that can be rewritten")
 
 
@@ -69,31 +73,64 @@ def _in_scope(path: str) -> bool:
     return any(folder in path for folder in SCOPE) and not is_vendor_code(path)
 
 
-def _route(context: Context, file: Editor, uses: list[ast.expr]) -> None:
+def _uses(file: Editor) -> list[ast.expr]:
+    return [u for u in file.uses(*ROUTES) if not (file.is_annotation(u) or is_guarded(file, u))]
+
+
+def _leave(context: Context, file: Editor, obstacle: str) -> None:
+    feature = next((f for part, f in CUDA_ONLY_FEATURES.items() if part in file.path), None)
+    for use in _uses(file) + ([] if feature else file.uses(*CUDA_ONLY_FUNCTIONS)):
+        if feature:
+            reason = f"its group needs {obstacle}, which has no equivalent on Gaudi"
+            file.leave(use, reason, feature=feature)
+        else:
+            context.report(file.drift(use, "streams that Gaudi has", f"a need of {obstacle}"))
+
+
+def _route(context: Context, file: Editor) -> None:
     own_streams = set()
-    for use in uses:
+    for use in _uses(file):
+        spelling, name = ROUTES[str(file.resolve(use))].split(".")
         call = file.call_of(use)
         if call is None:
             context.report(file.drift(use, "a direct call"))
-            continue
-        spelling, name = ROUTES[str(file.resolve(use))].split(".")
-        routed = f"{file.runtime('streams')}.{spelling}"
-        match file.parent(call):
-            case ast.Attribute(attr="wait_event") as wait if _is_plain_wait(file, call, wait):
-                file.replace(wait, f"{routed}.wait_for")
-                continue
-            case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) if name == "Stream":
-                own_streams.add(ast.unparse(target))
-        file.replace(use, f"{routed}.{name}")
+        elif name == "Event" and (call.args or {k.arg for k in call.keywords} - EVENT_OPTIONS):
+            context.report(file.drift(call, "an event with options that Gaudi's takes, by name"))
+        elif name == "current_stream" and file.find(
+            "$_().wait_event($_)", file.parent(file.parent(call))
+        ):
+            file.replace(file.parent(call), "$streams.$spelling.wait_for", spelling=spelling)  # type: ignore[arg-type]
+        else:
+            file.replace(use, "$streams.$spelling.$name", spelling=spelling, name=name)
+            if name == "Stream":
+                stored = file.find("$stream = $_", file.statement(call))
+                own_streams |= {ast.unparse(call), *(ast.unparse(s["stream"]) for s in stored)}
     for block in file.near(ast.With, "with") if own_streams else ():
-        for item in block.items:
-            if (stream := ast.unparse(item.context_expr)) in own_streams:
-                file.replace(item.context_expr, f"{file.runtime('streams')}.entered({stream})")
+        for entered in (item.context_expr for item in block.items):
+            if own_streams & {ast.unparse(entered), ast.unparse(file.value(entered))}:
+                file.replace(entered, "$streams.entered($_)")
 
 
-def _is_plain_wait(file: Editor, stream: ast.Call, wait: ast.Attribute) -> bool:
-    is_current = str(file.resolve(stream.func)).endswith(".current_stream")
-    return is_current and not (stream.args or stream.keywords) and bool(file.call_of(wait))
+def _expect_wait(context: Context, file: Editor) -> None:
+    """The client's write must wait for its event, here and in a way that Gaudi takes too."""
+    for write in (f for f in file.near(ast.FunctionDef, "batch_write") if f.name == "batch_write"):
+        own = callees(
+            context, file, write, holding=["event"], unless=lambda path: path != file.path
+        )
+        functions = [write, *(function for _, function in own)]
+        waits = [wait for form in WAITS for f in functions for wait in file.find(form, f)]
+        if all(is_guarded(file, wait.node) for wait in waits):
+            context.report(file.drift(write, "a wait for the event in batch_write", "none"))
+
+
+def _expect_none_outside(context: Context, file: Editor) -> None:
+    """A helper in another folder may serve other code too, so it is not just rewritten."""
+    words = [".Stream(", ".Event(", "stream("]
+    for other, helper in callees(context, file, file.tree, holding=words, unless=_in_scope):
+        for use in (use for use in _uses(other) if helper in other.ancestors(use)):
+            context.report(
+                other.drift(use, f"the streams of {file.path} in the connectors' folder")
+            )
 
 
 def _obstacle(file: Editor) -> str | None:
@@ -108,15 +145,8 @@ def _obstacle(file: Editor) -> str | None:
 
 def _is_given_streams(file: Editor) -> bool:
     """Then it belongs to the group of the neighbour that makes them."""
-    return any(file.enclosing(use, ast.arg) for use in file.uses(*STREAM_TYPES))
-
-
-def _is_annotation(file: Editor, node: ast.AST) -> bool:
-    for outer in file.ancestors(node):
-        if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
-            return True
-        node = outer
-    return False
+    is_known = any(part in file.path for part in CUDA_ONLY_FEATURES)
+    return is_known and any(file.enclosing(use, ast.arg) for use in file.uses(*STREAM_TYPES))
 
 
 TRANSFORM = Transform(
@@ -157,7 +187,7 @@ TRANSFORM = Transform(
     files=("vllm/*",),
     triggers=(
         *(".cuda", ".accelerator", "torch.Stream", "torch.Event"),
-        *("from torch import", "import torch as"),
+        *("from torch import", "import torch as", "current_stream"),
     ),
     rewrite=rewrite,
 )

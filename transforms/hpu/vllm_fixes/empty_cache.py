@@ -2,12 +2,13 @@
 
 import ast
 
-from forge import Context, Example, Transform
+from forge import Context, Editor, Example, Transform, syntax
 
 from ..rules.files import is_vendor_code
 
+WORDS = ("empty_cache", "empty_host_cache", "_host_emptyCache")
 PLATFORM_CALL = "vllm.platforms.current_platform.empty_cache"
-# No helper's name holds a trigger, so a rewritten file is not parsed again.
+# No helper's name holds one of those words, so a rewritten file is not parsed again.
 HELPERS = {
     "torch.accelerator.empty_cache": "release_cache",
     "torch.accelerator.memory.empty_cache": "release_cache",
@@ -18,18 +19,52 @@ HELPERS = {
     "torch._C._host_emptyCache": "release_cuda_host_cache",
     PLATFORM_CALL: "release_platform_cache",
 }
+OTHER_DEVICES = ("torch.xpu.", "torch.mps.", "torch.mtia.", "torch.npu.")
 
 
 def rewrite(context: Context) -> None:
-    for file in context.files(unless=is_vendor_code):
+    for file in context.files(unless=is_vendor_code, outlined=True):
         for use in file.uses(*HELPERS):
-            name = str(file.resolve(use))
-            is_assigned = isinstance(getattr(use, "ctx", None), ast.Store)
             if file.call_of(use):
-                file.replace(use, f"{file.runtime('memory')}.{HELPERS[name]}")
-            # Reading the platform's attribute is how upstream tests it for None.
-            elif not is_assigned and name != PLATFORM_CALL:
-                context.report(file.drift(use, f"a direct call of {name}"))
+                file.replace(use, "$memory.$helper", helper=HELPERS[str(file.resolve(use))])
+            elif _is_never_called(file, use):
+                file.accept(use)
+            else:
+                context.report(file.drift(use, f"a direct call of {file.resolve(use)}"))
+                file.accept(use)
+        file.accept(*(node for node in file.mentions(*WORDS) if _is_another(context, file, node)))
+    context.account_for(*WORDS, unless=is_vendor_code)
+
+
+def _is_never_called(file: Editor, use: ast.expr) -> bool:
+    """It is overwritten or tested, or it goes into a local variable, whose uses are seen."""
+    match file.parent(use):
+        case ast.Compare() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("callable" | "bool")):
+            return True
+        case ast.If(test) | ast.IfExp(test) | ast.Assert(test):
+            return use is test
+        case ast.BoolOp() as outer:
+            return _is_never_called(file, outer)
+        case ast.NamedExpr() as outer:
+            return bool(file.assigned_to(use)) and _is_never_called(file, outer)
+    is_local = file.assigned_to(use) and file.enclosing(use, ast.FunctionDef)
+    return bool(is_local) or isinstance(getattr(use, "ctx", None), ast.Store)
+
+
+def _is_another(context: Context, file: Editor, node: ast.expr) -> bool:
+    """Something of the same name: another device's function, a flag, or a method of vLLM's."""
+    name = file.resolve(node) or ""
+    match node:
+        case ast.Name() if not file.call_of(node):
+            return name != node.id
+        case ast.Attribute(ctx=ast.Store()):
+            return True
+        case ast.Attribute(owner, method) if not name.startswith(("torch.", "vllm.platforms.")):
+            words = {syntax.word_of(part) or "" for part in ast.walk(file.value(owner))}
+            is_device = any(k in w for w in words for k in ("torch", "device", "platform", "accel"))
+            is_own = any(context.files(f"def {method}(", unless=is_vendor_code))
+            return not is_device and bool(name or is_own or not file.call_of(node))
+    return name.startswith(OTHER_DEVICES) or name == f"{file.name}.{syntax.word_of(node)}"
 
 
 TRANSFORM = Transform(
@@ -64,6 +99,6 @@ TRANSFORM = Transform(
         """,
     ),
     files=("vllm/*",),
-    triggers=("empty_cache", "empty_host_cache", "_host_emptyCache"),
+    triggers=WORDS,
     rewrite=rewrite,
 )

@@ -5,50 +5,73 @@ import ast
 from forge import Context, Editor, Example, Transform, syntax
 
 POOL = "vllm/v1/core/block_pool.py"
+SORTED = "blocks sorted into two lists, then one prepend_n and one append_n"
 
 
 def rewrite(context: Context) -> None:
     file = context.file(POOL)
     method = file.function("BlockPool.free_blocks")
-    if file.uses_runtime(method, "device"):
-        return
-    prepends, appends = _calls(method, "prepend_n"), _calls(method, "append_n")
-    sorts = [
-        branch for branch in syntax.find(method, ast.If) if "block_hash" in ast.unparse(branch.test)
+    append = file.one("$queue.append_n($last)", method)
+    queue = ast.unparse(file.value(append["queue"]))
+    operations = [
+        call.node
+        for call in file.find("$owner.$_($*_)", method)
+        if ast.unparse(file.value(call["owner"])) == queue and not syntax.is_pure(call.node)
     ]
-    always = [s for s in syntax.body(method) if isinstance(s, ast.Expr) and s.value in prepends]
-    if appends and not always and "block_hash" not in map(_attribute, ast.walk(method)):
+    _expect_no_more(file, method, queue)
+    if _are_alternatives(file, operations):
         context.not_needed("free_blocks makes one operation on the queue")
-    elif len(sorts) == len(always) == len(prepends) == len(appends) == 1:
-        _expect_filling(file, sorts[0].body, prepends[0])
-        _expect_filling(file, sorts[0].orelse, appends[0])
-        _skip_sorting(file, method, sorts[0].test, always[0])
-    else:
-        raise file.drift(method, "blocks sorted by hash, then one prepend_n and one append_n")
+        return
+
+    prepend = file.one("$_.prepend_n($first)", method)
+    if len(operations) != 2 or prepend.node not in operations:
+        raise file.drift(method, SORTED)
+    lists = {"first": prepend["first"], "last": append["last"]}
+    branch = "if $test:\n    ${}.append($block)\nelse:\n    ${}.append($block)"
+    to_first, to_last = (
+        file.find(branch.format(*order), method, **lists) for order in (lists, reversed(lists))
+    )
+    if len(to_first + to_last) != 1 or not syntax.is_pure(
+        (sort := (to_first + to_last)[0])["test"]
+    ):
+        raise file.drift(method, SORTED)
+    for use in file.find("$first", method, first=lists["first"]):
+        is_tested = getattr(use.statement, "body", None) == [prepend.statement]
+        is_known = use.statement is prepend.statement or sort.node in file.ancestors(use.node)
+        is_read = isinstance(use.node.ctx, ast.Load) and not syntax.is_inert(use.statement)
+        if is_read and not (is_known or is_tested):
+            raise file.drift(use.node, "a list that only one branch fills, for prepend_n")
+
+    flag = file.new_name("sort_blocks")
+    context.needs(f"{file.name}.BlockPool", "enable_caching")
+    code = "$flag = $pool.enable_caching or not $device.is_hpu()"
+    file.insert_first(method, code, flag=flag, pool=syntax.parameters(method)[0])
+    file.replace(sort["test"], "$flag and $_" if to_first else "not $flag or $_", flag=flag)
+    file.replace(prepend.statement, "if $flag:\n    $_", flag=flag)
 
 
-def _skip_sorting(file: Editor, method: ast.FunctionDef, test: ast.expr, prepend: ast.stmt) -> None:
-    pool, device = syntax.parameters(method)[0], file.runtime("device")
-    file.insert_first(method, f"sort_blocks = {pool}.enable_caching or not {device}.is_hpu()")
-    file.replace(test, f"sort_blocks and ({file.code(test)})")
-    file.remove(prepend)
-    file.insert_after(prepend, f"if sort_blocks:\n    {ast.unparse(prepend)}")
+def _are_alternatives(file: Editor, operations: list[ast.Call]) -> bool:
+    """Whether a run of the method makes at most one of them."""
+    if any(
+        isinstance(outer, ast.For | ast.While) for c in operations for outer in file.ancestors(c)
+    ):
+        return False
+    statements = [file.statement(call) for call in operations]
+    choice = file.parent(statements[0])
+    is_either = isinstance(choice, ast.If) and statements == [*choice.body, *choice.orelse]
+    return len(statements) == 1 or (is_either and len(statements) == 2 and bool(choice.orelse))  # type: ignore[attr-defined]
 
 
-def _expect_filling(file: Editor, branch: list[ast.stmt], call: ast.Call) -> None:
-    lists = [ast.unparse(argument) for argument in call.args]
-    match branch:
-        case [ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append")))] if [name] == lists:
-            return
-    raise file.drift(call, "a list that one branch of the test on block_hash fills")
-
-
-def _calls(method: ast.FunctionDef, name: str) -> list[ast.Call]:
-    return [call for call in syntax.find(method, ast.Call) if _attribute(call.func) == name]
-
-
-def _attribute(node: ast.AST) -> str | None:
-    return node.attr if isinstance(node, ast.Attribute) else None
+def _expect_no_more(file: Editor, method: ast.FunctionDef, queue: str) -> None:
+    """The method must not reach the queue through another function."""
+    for call in file.find("$called($*arguments)", method):
+        if syntax.is_pure(call.node):
+            continue
+        is_handed = queue in (ast.unparse(file.value(value)) for value in call["arguments"])
+        name = syntax.word_of(call["called"])
+        others = [f for f in file.near(ast.FunctionDef, f"def {name}(") if f.name == name]
+        if is_handed or any(queue in ast.unparse(other) for other in others if other is not method):
+            raise file.drift(call.node, "every operation on the queue in free_blocks itself")
 
 
 TRANSFORM = Transform(
@@ -68,6 +91,8 @@ TRANSFORM = Transform(
 
 
             class BlockPool:
+                enable_caching = True
+
                 def free_blocks(self, blocks):
                     cold, warm = [], []
                     for block in blocks:
@@ -84,11 +109,13 @@ TRANSFORM = Transform(
 
 
             class BlockPool:
+                enable_caching = True
+
                 def free_blocks(self, blocks):
                     sort_blocks = self.enable_caching or not forge_device.is_hpu()
                     cold, warm = [], []
                     for block in blocks:
-                        if sort_blocks and (not block.block_hash):
+                        if sort_blocks and not block.block_hash:
                             cold.append(block)
                         else:
                             warm.append(block)

@@ -1,10 +1,11 @@
 """transformers 5.13 renames the layer types of hybrid models as it loads their configuration."""
 
 import ast
+from functools import partial
 
 import libcst as cst
 
-from forge import Context, Drift, Example, Transform
+from forge import Context, Drift, Example, Transform, syntax
 
 MODEL = "vllm/model_executor/models/granitemoehybrid.py"
 TABLE = "ALL_DECODER_LAYER_TYPES"
@@ -13,25 +14,31 @@ NEW_NAMES = {"attention": "full_attention", "mamba": "linear_attention"}
 
 def rewrite(context: Context) -> None:
     file = context.file(MODEL)
-    table = next((file.binding(n) for n in file.near(ast.Name, TABLE) if n.id == TABLE), None)
+    table = next((file.value(name) for name in file.mentions(TABLE)), None)
     if not isinstance(table, ast.Dict):
         raise Drift(MODEL, getattr(table, "lineno", None), f"a dict display {TABLE}", "none")
-    names = {key.value for key in table.keys if isinstance(key, ast.Constant)}
-    if names >= set(NEW_NAMES.values()):
+    for test in file.near(ast.Compare, *NEW_NAMES):
+        strings = {constant.value for constant in syntax.find(test, ast.Constant)}
+        if any(old in strings and new not in strings for old, new in NEW_NAMES.items()):
+            context.report(file.drift(test, f"layers told apart only by {TABLE}"))
+
+    keys = {syntax.word_of(key) for key in table.keys if key}
+    missing = {old: new for old, new in NEW_NAMES.items() if new not in keys}
+    if not missing:
         context.not_needed(f"{TABLE} has the new names")
-    elif names >= NEW_NAMES.keys() and names.isdisjoint(NEW_NAMES.values()):
-        file.replace(table, _with_new_names)
+    elif keys >= missing.keys():
+        file.replace(table, partial(_with_names, missing))
     else:
-        raise file.drift(table, "both old names or both new ones", f"{sorted(map(str, names))}")
+        raise file.drift(table, "each layer type by its old name or its new one")
 
 
-def _with_new_names(table: cst.Dict) -> cst.Dict:
+def _with_names(missing: dict[str, str], table: cst.Dict) -> cst.Dict:
     comma = table.elements[0].comma
     added = []
     for entry in table.elements:
         match entry:
-            case cst.DictElement(key=cst.SimpleString(raw_value=old)) if old in NEW_NAMES:
-                key = cst.SimpleString(f'"{NEW_NAMES[old]}"')
+            case cst.DictElement(key=cst.SimpleString(raw_value=old)) if old in missing:
+                key = cst.SimpleString(f'"{missing[old]}"')
                 added.append(entry.with_changes(key=key, comma=comma))
     return table.with_changes(elements=[*added, *table.elements])
 

@@ -11,27 +11,39 @@ LAYER_LIST = "layers_block_type"
 def rewrite(context: Context) -> None:
     file = context.file(CONFIG)
     method = file.function("ModelConfig.get_num_layers_by_block_type")
-    asked = syntax.parameters(method)[-1]
+    asked = syntax.parameters(method)[1:]
     counts = [
-        count.elt
-        for count in syntax.find(method, ast.GeneratorExp)
-        if _reads_layer_list(file, count.generators[0].iter)
-        and any(name.id == asked for name in syntax.find(count, ast.Name))
+        test
+        for test in file.find("$one == $other", method)
+        for kind, wanted in [(test["one"], test["other"]), (test["other"], test["one"])]
+        if _is_layer_type(file, kind) and syntax.word_of(file.value(wanted)) in asked
     ]
     if not counts:
-        raise file.drift(method, f"a count over {LAYER_LIST}", "none")
+        raise file.drift(method, f"a count over {LAYER_LIST}, by a comparison with the asked type")
     for test in counts:
-        match test:
-            case ast.Compare(left, [ast.Eq()], [right]):
-                helper = f"{file.runtime('layer_types')}.is_same"
-                file.replace(test, f"{helper}({file.code(left)}, {file.code(right)})")
-            case _ if not file.uses_runtime(test, "layer_types"):
-                context.report(file.drift(test, f"a comparison with {asked}"))
+        test.replace("$layer_types.is_same($one, $other)")
+    for name in syntax.find(method, ast.Name):
+        use = file.parent(name)
+        is_known = use in (count.node for count in counts) or file.find("$_ == 'hybrid'", use)
+        if _is_layer_type(file, name) and not (is_known or syntax.is_inert(file.statement(name))):
+            context.report(file.drift(name, "a comparison of a layer's type with the asked one"))
 
 
-def _reads_layer_list(file: Editor, node: ast.expr) -> bool:
-    values = [node, *map(file.binding, syntax.find(node, ast.Name))]
-    return any(isinstance(v, ast.expr) and LAYER_LIST in ast.unparse(v) for v in values)
+def _is_layer_type(file: Editor, node: ast.expr) -> bool:
+    """Whether it is the variable of a loop over the model's list of layers."""
+    is_read = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    for outer in file.ancestors(node) if is_read else ():
+        for loop in [outer] if isinstance(outer, ast.For) else getattr(outer, "generators", ()):
+            if ast.unparse(loop.target) == syntax.word_of(node):
+                return _reads_layer_list(file, loop.iter)
+    return False
+
+
+def _reads_layer_list(file: Editor, node: ast.expr, depth: int = 3) -> bool:
+    values = (file.value(name) for name in syntax.find(node, ast.Name))
+    return LAYER_LIST in map(syntax.word_of, ast.walk(node)) or (
+        depth > 0 and any(_reads_layer_list(file, value, depth - 1) for value in values)
+    )
 
 
 TRANSFORM = Transform(

@@ -13,46 +13,60 @@ def rewrite(context: Context) -> None:
 
 
 def _wrap_visibly(context: Context) -> None:
-    sites = [
-        (file, node)
-        for file in context.files(WRAP)
-        for node in file.near(ast.expr, WRAP)
-        if WRAP in (getattr(node, "attr", None), getattr(node, "value", None))
+    calls = [
+        call
+        for file in context.files(outlined=True)
+        for call in file.find(f"$platform.{WRAP}($*given)")
     ]
-    if not sites:
+    if not calls:
         raise Drift("vllm/model_executor/parameter.py", None, f"a call of {WRAP}", "none")
-    for file, node in sites:
-        match call := file.parent(node):
-            case ast.Call(func=helper) if file.uses_runtime(helper, "loaders"):
-                pass
-            case ast.Call(func=wrap, args=[loader], keywords=[]) if wrap is node:
-                helper_name = f"{file.runtime('loaders')}.wrapped"
-                file.replace(call, f"{helper_name}({file.code(wrap)}, {file.code(loader)})")
-            case _:
-                context.report(file.drift(node, f"a call of {WRAP} with one loader"))
+    for call in calls:
+        match call["given"]:
+            case [ast.keyword(str(), loader) | (ast.expr() as loader)] if not isinstance(
+                loader, ast.Starred
+            ):
+                call.replace("$loaders.wrapped($wrap, $loader)", wrap=call.node.func, loader=loader)
+    context.account_for(WRAP)
 
 
 def _rebind_partials(context: Context) -> None:
     file = context.file(SANITIZE)
-    sanitize, restore = file.function("sanitize_layer_refs"), file.function("restore_layer_refs")
-    for function in (sanitize, restore):
-        if file.uses_runtime(function, "loaders"):
-            continue
-        if len(syntax.parameters(function)) != 2:
+    for name, code in [
+        ("sanitize_layer_refs", "$loaders.rebind($tensor, $layer, $sentinel)"),
+        ("restore_layer_refs", "$loaders.rebind($tensor, $sentinel, $layer)"),
+    ]:
+        function = file.function(name)
+        tensor, layer = _tensor_and_layer(file, function)
+        sentinel = _sentinel(file, function)
+        file.insert_first(function, code, tensor=tensor, layer=layer, sentinel=sentinel)
+
+
+def _tensor_and_layer(file: Editor, function: ast.FunctionDef) -> tuple[str, str]:
+    """Told by what the function does with them; where it leaves that to another, by name."""
+
+    def role(name: str, *patterns: str) -> str:
+        used = {ast.unparse(m["it"]) for pattern in patterns for m in file.find(pattern, function)}
+        found = used.intersection(names) or {name}.intersection(names)
+        if len(found) != 1:
             raise file.drift(function, "a function of a tensor and its layer")
-        tensor, layer = syntax.parameters(function)
-        swap = [layer, _sentinel(file, function)]
-        old, new = swap if function is sanitize else reversed(swap)
-        file.insert_first(function, f"{file.runtime('loaders')}.rebind({tensor}, {old}, {new})")
+        return found.pop()
+
+    names = syntax.parameters(function)
+    tensor = role("tensor", "$it.__dict__", "vars($it)")
+    layer = role("layer", "$_.__self__ is $it", "$_.__get__($it, $*_)", "types.MethodType($_, $it)")
+    for change in file.find("$it = $_", function):
+        if syntax.word_of(change["it"]) in (tensor, layer):
+            raise file.drift(change.node, "a function that changes the tensor that it is given")
+    return tensor, layer
 
 
 def _sentinel(file: Editor, function: ast.FunctionDef) -> str:
     """The object that stands in for the layer while the layer is taken out."""
-    for name in syntax.find(function, ast.Name):
-        match file.binding(name):
-            case ast.Call(ast.Name("object"), []):
-                return name.id
-    raise file.drift(function, "a sentinel made by object(), in place of the layer", "none")
+    names = syntax.find(function, ast.Name)
+    found = {name.id for name in names if ast.unparse(file.value(name)) == "object()"}
+    if len(found) != 1:
+        raise file.drift(function, "one sentinel made by object(), in place of the layer")
+    return found.pop()
 
 
 TRANSFORM = Transform(

@@ -15,136 +15,142 @@ BUFFER_FILE = "vllm/v1/worker/gpu/buffer_utils.py"
 
 # Stop tokens are masked while `pos + lookahead < min_len`.
 LOOKAHEAD_BY_KERNEL = {
-    "ab24b822b653": 0,  # 0.17.1
-    "7da227530f43": 1,  # 0.24.0
-    "aa9d163bf134": 1,  # 0.25.0: barriers
-    "3564fc709567": 1,  # 0.26.0: spells out that the bias is added in fp32
-    "72dad87b7904": 1,  # 0.29.0: restores stop tokens where no token is left
+    "708bbe1c0dda": 0,  # 0.17.1
+    "d13c2c590b5f": 1,  # 0.24.0
+    "9fbe60c0e81f": 1,  # 0.25.0: barriers
+    "818cfe716fe5": 1,  # 0.26.0: spells out that the bias is added in fp32
+    "5871bb27a303": 1,  # 0.29.0: restores stop tokens where no token is left
 }
-LAUNCHERS = {"1d2bbf32b4af", "d5781a9665b4"}
-LAUNCHING_METHODS = {"1f0311724b94", "915c392ea207", "6f51a9677dda"}
+RESTORES_BY_LAUNCHER = {"255be2ed94cd": False, "7db069871cb0": True}
+LAUNCHING_METHODS = {"0484ce52b17b", "8d0c56c5b795", "3d90470e4156"}
+BUFFERS = {"888d5c18e848"}
 STAGED_WRITES = {
-    "StagedWriteTensor.stage_write": {"d1609f8c62ef", "ac660526dde3", "c0c73b563e35"},
-    "StagedWriteTensor.stage_write_elem": {"aaec2d42f60a", "34bc244c6ef6", "f3db138e3cb9"},
+    "StagedWriteTensor.stage_write": {"8a88a12216ad", "1c7bfe601078", "c65f064775b6"},
+    "StagedWriteTensor.stage_write_elem": {"37587ef926fc", "bfd8fdbd2583", "18c91e405298"},
     "StagedWriteTensor.apply_write": {
-        *("39c15daa97b8", "ec74cf645247", "f71aaa7f177e"),
-        *("180af2747c28", "c10902474c90", "ba42655b3739"),
+        "ebb5ee778e49",
+        "5e67807140be",
+        "e3382ce7faca",
+        "8cbcb618aed4",
+        "7e05e349bebc",
+        "5f935a11d7ca",
     },
-    "_apply_write_kernel": {"1ba80b33d100", "17ad8f612a8f", "54080a39a3a3", "d81fb63a6545"},
+    "_apply_write_kernel": {"82ef37269ada", "ba464c6cbda6", "2ce2111a35c1", "82415e9a8d06"},
 }
-_RESTORE, _RESTORE_WANTED = "restore_when_all_masked", "check_all_masked_rows"
+
+INSTEAD_OF_LAUNCHER = """
+    if $device.is_hpu():
+        $logit_bias.apply_tables(
+            $*arguments,
+            lookahead=$lookahead,
+        )
+        return
+"""
+INSTEAD_OF_RESTORING_LAUNCHER = """
+    if $device.is_hpu():
+        $logit_bias.apply_tables(
+            $*arguments,
+            $stop_ids,
+            restore=$restore if $is_wanted else None,
+            lookahead=$lookahead,
+        )
+        return
+"""
+INSTEAD_OF_LAUNCH = """
+    if $device.is_hpu():
+        $logit_bias.apply_state(
+            $state,
+            $logits,
+            $slots,
+            $host_slots,
+            $pos,
+            lookahead=$lookahead,
+        )
+        $leave
+"""
 
 
 def rewrite(context: Context) -> None:
+    context.needs("vllm.platforms.interface.Platform", "device_type")
     context.each(_copy_buffers, _scatter_writes, _replace_kernel)
+    if not context.outcome.drift:
+        context.account_for("_uva_bufs", "_bias_kernel")
 
 
 def _copy_buffers(context: Context) -> None:
     file = context.file(BUFFER_FILE)
-    constructor = file.function("UvaBuffer.__init__")
-    if file.uses_runtime(constructor, "buffers") or _pool_falls_back(file):
+    pool = file.function("UvaBufferPool.__init__")
+    file.accept(file.parent(pool))  # type: ignore[arg-type]
+    # From 0.30, upstream itself copies explicitly where there is no unified memory.
+    if file.find("$_ if vllm.utils.platform_utils.is_uva_available() else NonUvaBuffer", pool):
         return
-    stored = {
-        n.attr for n in syntax.find(constructor, ast.Attribute) if isinstance(n.ctx, ast.Store)
-    }
-    if stored != {"cpu", "np", "uva"} or len(syntax.parameters(constructor)) != 3:
-        raise file.drift(constructor, "a buffer of a size and dtype that sets cpu, np and uva")
+    constructor = file.function("UvaBuffer.__init__")
+    _recognise(file, constructor, BUFFERS)
+    code = "if $device.is_hpu():\n    $buffers.init_copied_buffer($*arguments)\n    return"
+    file.insert_first(constructor, code, arguments=syntax.parameters(constructor))
+
+    views = [view for view in file.find("$buffer.uva") if isinstance(view.node.ctx, ast.Load)]
+    for view in views:
+        # A `StagedWriteTensor` writes to the device's side alone.
+        if not file.find("$_.gpu = $_._uva_buf.uva", view.statement):
+            _expect_filled(file, view.statement)
+            file.replace(view["buffer"], "$buffers.uploaded($_)")
     copy = file.function("UvaBufferPool.copy_to_uva")
-    views = [node for node in syntax.find(copy, ast.Attribute) if node.attr == "uva"]
-    returned = [
-        node
-        for result in syntax.find(copy, ast.Return)
-        for node in syntax.find(result, ast.Attribute)
-    ]
-    if len(views) != 1 or views[0] not in returned:
-        raise file.drift(copy, "one use of the buffer's uva, in what is returned")
-    buffers = file.runtime("buffers")
-    call = f"{buffers}.init_copied_buffer({', '.join(syntax.parameters(constructor))})"
-    file.insert_first(constructor, _on_hpu(file, call, "return"))
-    file.replace(views[0].value, f"{buffers}.uploaded({file.code(views[0].value)})")
+    if not any(copy in file.ancestors(view.node) for view in views):
+        raise file.drift(copy, "a use of the buffer's uva in copy_to_uva")
 
 
-def _pool_falls_back(file: Editor) -> bool:
-    """Whether upstream itself copies explicitly where there is no unified memory."""
-    for choice in syntax.find(file.function("UvaBufferPool.__init__"), ast.IfExp):
-        match choice:
-            case ast.IfExp(test=ast.Call(func=test), orelse=fallback):
-                names = file.resolve(test), file.resolve(fallback)
-                asks = "vllm.utils.platform_utils.is_uva_available"
-                if names == (asks, f"{file.name}.NonUvaBuffer"):
-                    return True
-    return False
+def _expect_filled(file: Editor, statement: ast.stmt) -> None:
+    """The upload is made where the view is taken, so nothing may fill the buffer later."""
+    function = file.enclosing(statement, ast.FunctionDef)
+    later = [s for s in syntax.find(function or file.tree, ast.stmt) if s.lineno > statement.lineno]
+    is_last = all(isinstance(s, ast.Return | ast.If | ast.Assert) for s in syntax.effective(later))
+    if not (
+        function and function.name != "__init__" and (is_last or isinstance(statement, ast.Return))
+    ):
+        raise file.drift(statement, "the buffer's uva taken last, once the buffer is filled")
 
 
 def _scatter_writes(context: Context) -> None:
     file = context.file(BUFFER_FILE)
-    method = file.function("StagedWriteTensor.apply_write")
-    if file.uses_runtime(method, "buffers"):
-        return
     for name, known in STAGED_WRITES.items():
         _recognise(file, file.function(name), known)
-    call = f"{file.runtime('buffers')}.apply_write_in_torch(self)"
-    file.insert_first(method, _on_hpu(file, call, "return"))
+    staged = [f"_staged_write_{part}" for part in ("indices", "starts", "contents", "cu_lens")]
+    context.needs(f"{file.name}.StagedWriteTensor", "gpu", "clear_staged_writes", *staged)
+    method = file.function("StagedWriteTensor.apply_write")
+    code = "if $device.is_hpu():\n    $buffers.apply_write_in_torch($tensor)\n    return"
+    file.insert_first(method, code, tensor=syntax.parameters(method)[0])
 
 
 def _replace_kernel(context: Context) -> None:
     file = context.file(KERNEL_FILE)
-    kernel = _recognise(file, file.function("_bias_kernel"), LOOKAHEAD_BY_KERNEL)
-    launcher = file.function("apply_logit_bias")
-    if file.uses_runtime(launcher, "sampling.logit_bias"):
-        return
-    _recognise(file, launcher, LAUNCHERS)
-    lookahead = f"lookahead={LOOKAHEAD_BY_KERNEL[kernel]}"
-    _guard_launcher(file, launcher, lookahead)
-    calls = file.calls(f"{file.name}.apply_logit_bias")
-    if not calls:
-        raise file.drift(launcher, "a call of apply_logit_bias in LogitBiasState", "none")
-    for call in calls:
-        _guard_call(file, call, lookahead)
-
-
-def _guard_launcher(file: Editor, launcher: ast.FunctionDef, lookahead: str) -> None:
+    kernel, launcher = file.function("_bias_kernel"), file.function("apply_logit_bias")
+    lookahead = LOOKAHEAD_BY_KERNEL[_recognise(file, kernel, LOOKAHEAD_BY_KERNEL)]
     names = syntax.parameters(launcher)
-    arguments = [name for name in names if name not in (_RESTORE, _RESTORE_WANTED)]
-    if _RESTORE in names:
-        arguments.append(f"restore={_RESTORE} if {_RESTORE_WANTED} else None")
-    call = _call(f"{file.runtime('sampling.logit_bias')}.apply_tables", *arguments, lookahead)
-    file.insert_first(launcher, _on_hpu(file, call, "return"))
+    file.accept(launcher)
+    context.needs("vllm.v1.worker.gpu.buffer_utils.UvaBackedTensor", "np", "gpu")
+    if RESTORES_BY_LAUNCHER[_recognise(file, launcher, RESTORES_BY_LAUNCHER)]:
+        last = dict(zip(("restore", "stop_ids", "is_wanted"), names[-3:], strict=True))
+        code = INSTEAD_OF_RESTORING_LAUNCHER
+        file.insert_first(launcher, code, arguments=names[:-3], lookahead=lookahead, **last)
+    else:
+        file.insert_first(launcher, INSTEAD_OF_LAUNCHER, arguments=names, lookahead=lookahead)
 
-
-def _guard_call(file: Editor, call: ast.Call, lookahead: str) -> None:
-    """The state knows on the host which rows and stages are in use; its launcher does not."""
-    method, statement = file.enclosing(call, ast.FunctionDef), file.parent(call)
-    if method is None or not isinstance(statement, ast.Expr):
-        raise file.drift(call, "a launch that is a statement of a method")
-    _recognise(file, method, LAUNCHING_METHODS)
-    # Each known method starts with `if not np.any(self.use_logit_bias[SLOTS]): return ...`.
-    host_slots, leave = (
-        syntax.find(method, ast.Subscript)[0].slice,
-        syntax.find(method, ast.Return)[0],
-    )
-    logits, slots, pos = call.args[:3]
-    arguments = map(ast.unparse, (logits, slots, host_slots, pos))
-    code = _call(
-        f"{file.runtime('sampling.logit_bias')}.apply_state", "self", *arguments, lookahead
-    )
-    file.insert_before(statement, _on_hpu(file, code, ast.unparse(leave)))
+    # The state knows on the host which rows and stages are in use; its launcher does not.
+    launches = file.find("apply_logit_bias($logits, $slots, $pos, $*_)")
+    if not launches:
+        raise file.drift(launcher, "a call of apply_logit_bias in LogitBiasState", "none")
+    for launch in launches:
+        method = file.enclosing(launch.node, ast.FunctionDef) or launcher
+        _recognise(file, method, LAUNCHING_METHODS)
+        # Each known method starts by returning where no row uses the state.
+        test = file.find("$state.use_logit_bias[$host_slots]", syntax.effective(method.body)[0])[0]
+        leave = syntax.find(method, ast.Return)[0]
+        launch.insert_before(INSTEAD_OF_LAUNCH, **test.captures, leave=leave, lookahead=lookahead)
 
 
 def _recognise(file: Editor, function: ast.FunctionDef, known: Collection[str]) -> str:
-    found = syntax.fingerprint(function)
-    if found not in known:
-        expected = f"a version of {function.name} that has been ported to PyTorch"
-        raise file.drift(function, expected, f"one with the fingerprint {found}")
-    return found
-
-
-def _call(function: str, *arguments: str) -> str:
-    return f"{function}(\n" + "".join(f"        {argument},\n" for argument in arguments) + "    )"
-
-
-def _on_hpu(file: Editor, *statements: str) -> str:
-    return "\n    ".join([f"if {file.runtime('device')}.is_hpu():", *statements])
+    return file.recognise(function, known, f"a version of {function.name} that has been ported")
 
 
 TRANSFORM = Transform(
@@ -183,8 +189,8 @@ class UvaBufferPool:
 """,
         after="""\
 import torch
-from vllm._forge import buffers as forge_buffers
 from vllm._forge import device as forge_device
+from vllm._forge import buffers as forge_buffers
 
 
 class UvaBuffer:
@@ -205,7 +211,7 @@ class UvaBufferPool:
         return forge_buffers.uploaded(self.buffer).uva
 """,
     ),
-    files=(KERNEL_FILE, BUFFER_FILE),
+    files=(KERNEL_FILE, BUFFER_FILE, "vllm/v1/worker/*"),
     triggers=("_bias_kernel", "UvaBuffer"),
     rewrite=rewrite,
 )

@@ -4,66 +4,96 @@ import ast
 
 from forge import Context, Editor, Example, Transform, syntax
 
+from ..rules.calls import callees
+
 WRAPPERS = "vllm/lora/layers/"
-TYPE_SPELLINGS = ("type(", "type (", "__class__")
-REGISTERED_CLASS = "maybe_get_oot_by_class"
+LAYERS = "vllm.model_executor.layers"
+SPELLINGS = ("type(", "type (", "__class__")
+IS = "$test or $lora.is_plugin_subclass($layer, $kind)"
+IS_NOT = "$test and not $lora.is_plugin_subclass($layer, $kind)"
+# These tell the merged layer from its subclasses on purpose: a sharded one may communicate in
+# its own way.
+ON_PURPOSE = "MergedColumnParallelLinear"
 
 
 def rewrite(context: Context) -> None:
-    wrappers = context.files(*TYPE_SPELLINGS, unless=lambda path: not path.startswith(WRAPPERS))
-    for file in dict.fromkeys([*wrappers, *context.files()]):
-        for node in file.near(ast.expr, *TYPE_SPELLINGS):
-            match node:
-                case ast.Call(ast.Name("type"), [layer]) | ast.Attribute(layer, "__class__"):
-                    function = file.enclosing(node, ast.FunctionDef)
-                    if function and _picks_wrapper(file, function):
-                        _widen(context, file, function, node, layer)
-
-
-def _picks_wrapper(file: Editor, function: ast.FunctionDef) -> bool:
-    return file.path.startswith(WRAPPERS) or function.name == "can_replace_layer"
+    wrappers = context.files(*SPELLINGS, unless=lambda path: not path.startswith(WRAPPERS))
+    functions = [(f, d) for f in wrappers for d in f.near(ast.FunctionDef, *SPELLINGS)]
+    for file in context.files():
+        for picker in file.near(ast.FunctionDef, "can_replace_layer"):
+            if picker.name == "can_replace_layer":
+                functions += [(file, picker), *callees(context, file, picker, holding=SPELLINGS)]
+    for file, function in dict.fromkeys(functions):
+        for type_of in file.find("type($layer)", function) + file.find(
+            "$layer.__class__", function
+        ):
+            if file.enclosing(type_of.node, ast.FunctionDef) is function:
+                variable = file.assigned_to(type_of.node)
+                uses = file.find("$it", function, it=variable) if variable else [type_of]
+                for use in (use.node for use in uses if use.node is not variable):
+                    _widen(context, file, function, use, file.value(type_of["layer"]))
 
 
 def _widen(
     context: Context, file: Editor, function: ast.FunctionDef, type_of: ast.expr, layer: ast.expr
 ) -> None:
-    is_candidate = ast.unparse(layer) in syntax.parameters(function)[1:]
+    is_given = isinstance(layer, ast.Name) and layer.id not in ("self", "cls")
+    is_candidate = is_given and syntax.word_of(layer) in syntax.parameters(function)
     match test := file.parent(type_of):
         case ast.Compare(left, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq() as op], [right]):
             kind = _layer_class(file, right if left is type_of else left)
-        case ast.Attribute() | ast.FormattedValue():
-            return
         case _:
-            if is_candidate:
+            if not _is_harmless(context, file, type_of):
                 context.report(file.drift(type_of, "a test of the form `type(layer) is C`"))
             return
-    outer = file.parent(test)
-    if isinstance(outer, ast.BoolOp) and file.uses_runtime(outer.values[-1], "lora"):
+    name = file.resolve(kind) or "vllm"
+    if name.partition(".")[0] != "vllm":
         return
-    if not is_candidate or _also_takes_subclasses(file, function, kind):
-        file.leave(test, "it tells the exact type from its subclasses on purpose")
-    elif not str(file.resolve(kind)).startswith("vllm."):
-        context.report(file.drift(test, "a comparison with one of vLLM's layer classes"))
+    is_beside_subclasses = _takes_subclasses(file, function, name) or function.name == "apply"
+    if name.endswith(f".{ON_PURPOSE}") and is_beside_subclasses:
+        reason = "it tells the exact type from its subclasses on purpose"
+        file.leave(test, reason, feature="LoRA on sharded subclasses of the merged layer")
+    elif not (is_candidate and name.startswith("vllm.")):
+        context.report(file.drift(test, "a given layer compared with one of vLLM's layer classes"))
     else:
-        joint = "or" if isinstance(op, ast.Is | ast.Eq) else "and not"
-        extra = f"{file.runtime('lora')}.is_plugin_subclass({file.code(layer)}, {file.code(kind)})"
-        file.replace(test, f"{file.code(test)} {joint} {extra}")
+        template = IS if isinstance(op, ast.Is | ast.Eq) else IS_NOT
+        file.replace(test, template, test=test, layer=layer, kind=kind)
+
+
+def _is_harmless(context: Context, file: Editor, type_of: ast.expr) -> bool:
+    """It only looks something up on the class, or names a class that is one model's own."""
+    match outer := file.parent(type_of):
+        case ast.Attribute(attr="__name__" | "__qualname__"):
+            test = file.enclosing(outer, ast.Compare)
+            names = [str(c.value) for c in syntax.find(test or outer, ast.Constant)]
+            modules = ("linear", "vocab_parallel_embedding")
+            return not any(
+                context.has(f"{LAYERS}.{module}.{name}")
+                for name in names
+                for module in modules
+                if name.isidentifier()
+            )
+        case ast.Call(ast.Name("getattr" | "hasattr" | "issubclass" | "str" | "repr")):
+            return True
+    is_shown = syntax.is_inert(statement := file.statement(type_of)) or isinstance(
+        statement, ast.Raise
+    )
+    return is_shown or isinstance(outer, ast.Attribute | ast.FormattedValue)
 
 
 def _layer_class(file: Editor, node: ast.expr) -> ast.expr:
     """vLLM's own class, also behind a variable or the look-up of its registered replacement."""
-    value = file.binding(node) if isinstance(node, ast.Name) else node
-    match value:
-        case ast.Call(lookup, [kind]) if str(file.resolve(lookup)).endswith(REGISTERED_CLASS):
+    match file.value(node):
+        case ast.Call(lookup, [kind]) if str(file.resolve(lookup)).endswith(
+            ".maybe_get_oot_by_class"
+        ):
             return kind
     return node
 
 
-def _also_takes_subclasses(file: Editor, function: ast.FunctionDef, kind: ast.expr) -> bool:
-    tests = (
-        call for call in syntax.find(function, ast.Call) if file.resolve(call.func) == "isinstance"
-    )
-    return any(file.resolve(_layer_class(file, t.args[1])) == file.resolve(kind) for t in tests)
+def _takes_subclasses(file: Editor, function: ast.FunctionDef, name: str) -> bool:
+    tests = file.find("isinstance($_, $kind)", function)
+    return any(file.resolve(_layer_class(file, test["kind"])) == name for test in tests)
 
 
 TRANSFORM = Transform(

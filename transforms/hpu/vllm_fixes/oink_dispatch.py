@@ -4,15 +4,20 @@ import ast
 
 from forge import Context, Editor, Example, Transform, syntax
 
+from ..rules.norms import try_oink_first
+
 KERNELS = "vllm/kernels/oink_ops.py"
 LAYERS = "vllm/model_executor/layers/layernorm.py"
 PLATFORM = "vllm/platforms/interface.py"
 OLD_WRAPPERS = "vllm/_oink_ops.py"
-OPERATORS = ("torch.ops.oink.rmsnorm", "torch.ops.oink.fused_add_rms_norm")
-FAULTY_VIEW_TEST = "abde690814c7"
+# For each of vLLM's operators: oink's, and how many tensors come before the weight.
+OPERATORS = {"rms_norm": ("rmsnorm", 1), "fused_add_rms_norm": ("fused_add_rms_norm", 2)}
+CUDA_GATES = ("OINK_AVAILABLE", "has_oink_op", "current_platform", "is_cuda", "cuda")
+FAULTY_VIEW_TEST = "ef3fd06e3cec"
 
 
 def rewrite(context: Context) -> None:
+    context.needs("vllm.envs", "VLLM_USE_OINK_OPS")
     # 0.20 has both ways: the layer's own gate, and the dispatch that replaces it.
     has_gate = context.exists(OLD_WRAPPERS)
     if has_gate:
@@ -23,69 +28,63 @@ def rewrite(context: Context) -> None:
 
 def _bypass_gate(context: Context) -> None:
     """The gate is in `forward_cuda`; an out-of-tree platform runs `forward_native`."""
-    try_oink_first(context.file(LAYERS), "RMSNorm.forward_native", "direct")
-
-
-def try_oink_first(file: Editor, method: str, helper: str) -> None:
-    """Make a layer's forward method return what the runtime helper gives, unless that is None."""
-    forward = file.function(method)
-    if file.uses_runtime(forward, "oink"):
-        return
-    if len(syntax.parameters(forward)) != 3:
-        raise file.drift(forward, "a method of an input and a residual")
-    call = f"{file.runtime('oink')}.{helper}({', '.join(syntax.parameters(forward))})"
-    file.insert_first(forward, f"if (normalised := {call}) is not None:\n    return normalised")
+    try_oink_first(context, LAYERS, "RMSNorm.forward_native", "direct")
 
 
 def _support(context: Context) -> None:
     file = context.file(KERNELS)
-    registrations = [
-        call
-        for call in file.near(ast.Call, "register_impl")
-        if getattr(call.func, "attr", None) == "register_impl"
-    ]
-    if not registrations:
-        raise file.drift(file.tree.body[0], "implementations made by register_impl", "none")
-    for call in registrations:
-        function = file.parent(call)
-        supported = next((k.value for k in call.keywords if k.arg == "supported"), None)
-        if supported is None or not isinstance(function, ast.FunctionDef):
-            raise file.drift(call, "a decorator with `supported=`")
-        if file.uses_runtime(supported, "device"):
+    registrations = file.find("$_.$operator.register_impl($*_)")
+    if "rms_norm" not in (registration["operator"] for registration in registrations):
+        raise file.drift(file.tree.body[0], "rms_norm made by register_impl", "none")
+    for registration in registrations:
+        function = registration.statement
+        if function not in file.tree.body or not isinstance(function, ast.FunctionDef):
+            raise file.drift(registration.node, "a decorator of a function of the module")
+        if registration["operator"] not in OPERATORS:
+            file.accept(registration.node, function)
             continue
-        uses = [use for use in file.uses(*OPERATORS) if function in file.ancestors(use)]
-        if not uses:
-            raise file.drift(function, f"a call of {' or '.join(OPERATORS)}", "none")
-        file.replace(supported, f"{file.runtime('device')}.is_hpu() or {file.code(supported)}")
-        for use in uses:
-            name = str(file.resolve(use)).rpartition(".")[2]
-            file.replace(use, f"{file.runtime('oink')}.{name}")
+        test = file.one("$_($*_, supported=$test)", registration.node)["test"]
+        file.replace(test, "$device.is_hpu() or $_")
+        _call_helper(file, function, *OPERATORS[registration["operator"]])
+    file.accept(*(match.node for match in file.find("OINK_AVAILABLE = $_")))
+    file.accept(*(f for f in file.near(ast.FunctionDef, "has_oink_op") if f.name == "has_oink_op"))
+    context.account_for(*CUDA_GATES, unless=lambda path: path != KERNELS)
+
+
+def _call_helper(file: Editor, function: ast.FunctionDef, operator: str, tensors: int) -> None:
+    """The helper stands in for an operator of this schema, so the arguments must not move."""
+    name = f"torch.ops.oink.{operator}"
+    calls = [c for c in file.calls(name, f"{name}.default") if function in file.ancestors(c)]
+    wanted = syntax.parameters(function)[: tensors + 2]
+    if len(calls) != 1:
+        raise file.drift(function, f"a call of {name}", f"{len(calls)}")
+    (call,) = calls
+    given = [{*map(syntax.word_of, ast.walk(file.value(argument)))} for argument in call.args]
+    is_in_order = len(given) == len(wanted) and all(map(set.__contains__, given, wanted))
+    is_in_place = isinstance(file.parent(call), ast.Expr)
+    if not is_in_order or is_in_place != (tensors == 2):
+        raise file.drift(call, f"{name} called as before, with {', '.join(wanted)}")
+    file.replace(call.func, "$oink.$operator", operator=operator)
 
 
 def _prefer(context: Context) -> None:
     file = context.file(PLATFORM)
     method = file.function("Platform.get_default_ir_op_priority")
-    if file.uses_runtime(method, "oink"):
-        return
-    results = [statement.value for statement in syntax.find(method, ast.Return) if statement.value]
+    context.needs("vllm.config.kernel.IrOpPriorityConfig", "rms_norm")
+    results = file.find("return $priorities", method)
     if not results:
         raise file.drift(method, "a method that returns the default priorities")
     for result in results:
-        file.replace(result, f"{file.runtime('oink')}.preferred_if_requested({file.code(result)})")
+        file.replace(result["priorities"], "$oink.preferred_if_requested($_)")
 
 
 def _mend_view_test(file: Editor) -> None:
     function = file.function("_can_view_as_2d")
-    if file.uses_runtime(function, "oink"):
-        return
-    if (found := syntax.fingerprint(function)) != FAULTY_VIEW_TEST:
-        expected = "the version of _can_view_as_2d that is known to be wrong"
-        raise file.drift(function, expected, f"one with the fingerprint {found}")
+    expected = "the version of _can_view_as_2d that is known to be wrong"
+    file.recognise(function, [FAULTY_VIEW_TEST], expected)
     *tests, result = syntax.body(function)
     file.remove(*tests, with_comments=True)
-    file.replace(
-        result, f"return {file.runtime('oink')}.can_view_as_2d({syntax.parameters(function)[0]})"
-    )
+    file.replace(result, "return $oink.can_view_as_2d($x)", x=syntax.parameters(function)[0])
 
 
 TRANSFORM = Transform(
@@ -108,7 +107,7 @@ TRANSFORM = Transform(
             import torch
 
 
-            @norm.register_impl("oink", supported=BLACKWELL)
+            @ops.rms_norm.register_impl("oink", supported=BLACKWELL)
             def normalise(x, scale, eps):
                 return torch.ops.oink.rmsnorm(x, scale, eps)
         """,
@@ -118,7 +117,7 @@ TRANSFORM = Transform(
             from vllm._forge import oink as forge_oink
 
 
-            @norm.register_impl("oink", supported=forge_device.is_hpu() or BLACKWELL)
+            @ops.rms_norm.register_impl("oink", supported=forge_device.is_hpu() or BLACKWELL)
             def normalise(x, scale, eps):
                 return forge_oink.rmsnorm(x, scale, eps)
         """,

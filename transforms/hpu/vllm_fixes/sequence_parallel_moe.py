@@ -2,26 +2,36 @@
 
 import ast
 
-from forge import Context, Example, Transform, syntax
+from forge import Context, Editor, Example, Transform, syntax
 
 CONFIG = "vllm/config/parallel.py"
 PROPERTY = "use_sequence_parallel_moe"
+GUARDS = ("{} > 1", "{} >= 2", "{} != 1", "1 < {}")
 
 
 def rewrite(context: Context) -> None:
     file = context.file(CONFIG)
     method = file.function(f"ParallelConfig.{PROPERTY}")
-    if file.uses_runtime(method, "device"):
-        return
-    guard = f"{syntax.parameters(method)[0]}.data_parallel_size > 1"
-    match syntax.body(method):
-        case [ast.Return(ast.BoolOp(ast.And(), terms))] if guard in map(ast.unparse, terms):
-            context.not_needed(f"{PROPERTY} requires data parallelism")
-        case [ast.Return(ast.BoolOp(ast.And()) as test)]:
-            on_gaudi = f"{file.runtime('device')}.is_hpu()"
-            file.replace(test, f"{file.code(test)} and ({guard} or not {on_gaudi})")
-        case _:
-            raise file.drift(method, "one return of conditions joined by `and`")
+    config = syntax.parameters(method)[0]
+    context.needs(f"{file.name}.ParallelConfig", "data_parallel_size")
+    results = [match["it"] for match in file.find("return $it", method)]
+    if not results:
+        raise file.drift(method, "a method that returns a condition")
+    for result in results:
+        if not _requires_data_parallelism(file, result, f"{config}.data_parallel_size"):
+            code = "$_ and ($config.data_parallel_size > 1 or not $device.is_hpu())"
+            file.replace(result, code, config=config)
+    context.not_needed(f"{PROPERTY} requires data parallelism")
+
+
+def _requires_data_parallelism(file: Editor, test: ast.expr, size: str) -> bool:
+    match test := file.value(test):
+        case ast.BoolOp(operator, terms):
+            some = any if isinstance(operator, ast.And) else all
+            return some(_requires_data_parallelism(file, term, size) for term in terms)
+        case ast.Call(ast.Name("bool"), [term]):
+            return _requires_data_parallelism(file, term, size)
+    return ast.unparse(test) in ("False", *(guard.format(size) for guard in GUARDS))
 
 
 TRANSFORM = Transform(
@@ -41,8 +51,10 @@ TRANSFORM = Transform(
 
 
             class ParallelConfig:
+                data_parallel_size = 1
+
                 def use_sequence_parallel_moe(c):
-                    return c.ep and c.tp
+                    return c.ep
         """,
         after="""
             import torch
@@ -50,8 +62,10 @@ TRANSFORM = Transform(
 
 
             class ParallelConfig:
+                data_parallel_size = 1
+
                 def use_sequence_parallel_moe(c):
-                    return c.ep and c.tp and (c.data_parallel_size > 1 or not forge_device.is_hpu())
+                    return c.ep and (c.data_parallel_size > 1 or not forge_device.is_hpu())
         """,
     ),
     files=(CONFIG,),

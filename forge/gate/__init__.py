@@ -1,0 +1,98 @@
+"""The gate: what must hold of a forged tree before it may become a wheel. None of it is run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ..rewrite.context import Main
+from ..rewrite.engine import run, spread
+from ..rewrite.index import Index
+from ..rewrite.lines import StockLines
+from ..rewrite.outcome import Drift, Outcome, Site
+from ..rewrite.transform import Transform
+from ..rewrite.workspace import Workspace
+from . import files, needs
+
+
+def check(
+    stock: Workspace,
+    changes: Mapping[str, bytes],
+    transforms: Sequence[Transform],
+    outcomes: Mapping[str, Outcome],
+    main: Main,
+) -> None:
+    """What fails is added as drift to the transforms that had a hand in it."""
+    gate = _Gate(stock, changes, outcomes, main)
+    sound = [transform for transform in transforms if not outcomes[transform.id].drift]
+    for found in spread(stock, lambda transform: [*gate.faults(transform)], sound):
+        for id, drift in found:
+            outcomes[id].drift += [] if drift in outcomes[id].drift else [drift]
+
+
+class _Gate:
+    def __init__(
+        self,
+        stock: Workspace,
+        changes: Mapping[str, bytes],
+        outcomes: Mapping[str, Outcome],
+        main: Main,
+    ) -> None:
+        self._stock, self._changes, self._outcomes, self._main = stock, changes, outcomes, main
+        self._forged = stock.with_changes(changes)
+        self._lines = StockLines(stock.sources, changes)
+        self._authors = {
+            path: [o.id for o in outcomes.values() if path in o.changed and not o.drift]
+            for path in changes
+        }
+
+    @cached_property
+    def _index(self) -> Index:
+        helpers = {path: file.read_bytes() for path, file in self._stock.runtime.modules.values()}
+        main = self._main
+        return Index({**main.workspace.sources, **main.changes, **self._forged.sources, **helpers})
+
+    def faults(self, transform: Transform) -> Iterator[tuple[str, Drift]]:
+        outcome = self._outcomes[transform.id]
+        own = [*needs.unmet(outcome.needs, self._index)]
+        for path, source in self._stock.runtime.files(outcome.runtime).items():
+            own += files.helper_faults(path, source, self._index)
+        yield from ((transform.id, drift) for drift in own)
+
+        for path in (path for path in outcome.changed if self._authors[path][0] == transform.id):
+            ids = self._authors[path]
+            broken = [*files.faults(path, self._stock, self._forged, self._index)]
+            yield from ((id, self._naming(drift, ids)) for drift in broken for id in ids)
+            if broken:
+                return
+        # A look at the changed files alone is quick, but what it finds may have a reason elsewhere.
+        changed = self._forged.among(self._changes, *transform.files)
+        is_suspect = changed and any(self._leftovers(transform, outcome, changed))
+        for drift in self._leftovers(transform, outcome, ()) if is_suspect else ():
+            others = [id for id in self._authors[drift.file] if id != transform.id]
+            yield transform.id, self._naming(drift, [transform.id, *others])
+
+    def _leftovers(
+        self, transform: Transform, outcome: Outcome, only: Sequence[str]
+    ) -> Iterator[Drift]:
+        """A second run must find nothing but the sites of the first, whoever wrote the code."""
+        again = run(transform, self._forged, self._main, only)
+        sites = [*again.sites, *again.revisited]
+        left = [Drift(s.file, s.line, "no site left once rewritten", "one") for s in sites]
+        by_others = [drift for drift in again.objections if self._new_text(drift)]
+        for drift in [*again.drift, *by_others, *left]:
+            if drift.file in self._changes and not self._is_own(drift, outcome):
+                yield drift
+
+    def _is_own(self, drift: Drift, outcome: Outcome) -> bool:
+        if drift.file not in outcome.changed:
+            return False
+        text = self._new_text(drift)
+        is_written = text is not None and text in outcome.drafts[drift.file].after.splitlines()
+        return is_written or Site(drift.file, self._lines.of(drift).line or 0) in outcome.sites
+
+    def _new_text(self, drift: Drift) -> bytes | None:
+        return self._lines.new_text(drift.file, drift.line) if drift.line else None
+
+    def _naming(self, drift: Drift, ids: Sequence[str]) -> Drift:
+        together = f", after {' and '.join(ids)} together" if len(ids) > 1 else ""
+        return replace(self._lines.of(drift), expected=drift.expected + together)

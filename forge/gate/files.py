@@ -1,0 +1,123 @@
+"""What must hold of each file that was changed or added."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from pyflakes import messages
+from pyflakes.checker import Checker
+
+from ..errors import ForgeError
+from ..parsing import UNPARSABLE, compile_quietly
+from ..rewrite import signatures
+from ..rewrite.index import Index
+from ..rewrite.module import Module
+from ..rewrite.names import Function, qualified_imports
+from ..rewrite.outcome import Drift
+from ..rewrite.outline import outline
+from ..rewrite.workspace import Workspace
+
+_UNDEFINED = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
+
+
+def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iterator[Drift]:
+    """Only the functions that changed are looked into, and those that use a name that is gone."""
+    before, after = stock.sources.get(path, b""), forged.sources[path]
+    old_outline, new_outline = _differing(before, after), _differing(after, before)
+    old, new = Module(path, before), Module(path, after).outlined_as(new_outline)
+    try:
+        compile_quietly(new.tree, path)
+    except (*UNPARSABLE, ForgeError) as error:
+        cause = error.__cause__ or error
+        yield Drift(path, getattr(cause, "lineno", None), "code that compiles", str(cause))
+        return
+    # A name can be gone from the module only with a line that was not inside a function.
+    if _top_lines(old_outline) - _top_lines(new_outline):
+        outer = Module(path, before).outlined_as(old_outline)
+        if gone := outer.bound_in(outer.tree).keys() - new.bound_in(new.tree).keys():
+            new = Module(path, after).outlined_as(_differing(after, before, gone))
+            yield from _stranded(new, gone, forged, index)
+    if _undefined(new):
+        yield from _newly_undefined(old, Module(path, after))
+    for node, name in _imports(new):
+        is_old = new.code(node).encode() + b"\n" in before or _is_conditional(new, node)
+        if not (is_old or index.imports(name) or name in (known for _, known in _imports(old))):
+            yield new.drift(node, f"{name} to exist, which the new code imports", "no such name")
+    yield from _helper_calls(new, forged.runtime_package, index)
+
+
+def helper_faults(path: str, source: bytes, index: Index) -> Iterator[Drift]:
+    """An import inside a function may be meant for another release, which has that module."""
+    file = Module(path, source)
+    yield from _newly_undefined(Module(path, b""), file)
+    for node, name in _imports(file):
+        is_late = any(isinstance(outer, Function) for outer in file.ancestors(node))
+        is_for_another = is_late and not index.is_module(name.rpartition(".")[0])
+        if not (is_for_another or _is_conditional(file, node) or index.imports(name)):
+            yield file.drift(node, f"{name} to exist, which this helper imports", "no such name")
+
+
+def _differing(source: bytes, other: bytes, words: Collection[str] = ()) -> bytes:
+    needles = [word.encode() for word in words]
+
+    def keeps(function: bytes) -> bool:
+        return function not in other or any(needle in function for needle in needles)
+
+    return outline(source, keeps, signatures=False)
+
+
+def _top_lines(source: bytes) -> Counter[bytes]:
+    bare = outline(source, lambda function: False, signatures=False)
+    return Counter(filter(None, bare.splitlines()))
+
+
+def _undefined(file: Module) -> list[tuple[str, int]]:
+    found = Checker(file.tree, file.path).messages
+    return [(str(m.message_args[0]), m.lineno) for m in found if isinstance(m, _UNDEFINED)]
+
+
+def _newly_undefined(old: Module, new: Module) -> Iterator[Drift]:
+    found = _undefined(new)
+    more = Counter(name for name, _ in found) - Counter(name for name, _ in _undefined(old))
+    for name, line in found:
+        if name in more:
+            yield Drift(new.path, line, f"{name} to be defined", "an undefined name")
+
+
+def _stranded(file: Module, gone: set[str], forged: Workspace, index: Index) -> Iterator[Drift]:
+    """Other modules that still take from this one a name that it has lost."""
+    lost = {f"{file.name}.{name}" for name in gone}
+    spellings = [file.name, "from {} import {}".format(*file.name.rpartition(".")[::2])]
+    neighbours = forged.paths(f"{file.path.rpartition('/')[0]}/*")
+    paths = {*forged.mentioning(forged.paths("*"), spellings), *neighbours}
+    for path in forged.mentioning(sorted(paths), sorted(gone)):
+        other = Module(path, forged.sources[path]).outlined(*gone)
+        taken = {name for _, name in _imports(other)} | {*map(other.resolve, other.uses(*lost))}
+        for name in sorted(lost & taken):
+            if not index.imports(name):
+                yield Drift(file.path, None, f"{name} to stay, which {path} uses", "it is gone")
+
+
+def _imports(file: Module) -> Iterator[tuple[ast.stmt, str]]:
+    for node in file.near(ast.stmt, "import"):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from ((node, name) for name in qualified_imports(node, file.package))
+
+
+def _is_conditional(file: Module, node: ast.stmt) -> bool:
+    return any(isinstance(outer, ast.Try | ast.If) for outer in file.ancestors(node))
+
+
+def _helper_calls(file: Module, package: str, index: Index) -> Iterator[Drift]:
+    imported = {name for _, name in _imports(file) if f"{name}.".startswith(f"{package}.")}
+    for node in file.uses(*imported) if imported else ():
+        while isinstance(outer := file.parent(node), ast.Attribute):
+            owner, node = str(file.resolve(node)), outer
+            if index.is_module(owner) and not index.find(f"{owner}.{outer.attr}"):
+                yield file.drift(node, f"a helper {owner}.{outer.attr}", "no such name")
+        name = str(file.resolve(node))
+        is_decorator = node in getattr(file.parent(node), "decorator_list", ())
+        call = ast.Call(node, [node], []) if is_decorator else file.call_of(node)
+        wanted = signatures.of_call(index, name) if call else None
+        if call and wanted and (reason := signatures.misfit(wanted, call)):
+            yield file.drift(node, f"a call that fits {name}{wanted}", reason)

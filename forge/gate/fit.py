@@ -1,0 +1,124 @@
+"""Whether a plugin's calls and subclasses fit the code that they call and derive from."""
+
+import ast
+from collections.abc import Collection, Iterator
+from inspect import Parameter, Signature
+
+from ..rewrite.index import Definition, Index
+from ..rewrite.module import Located, Module
+from ..rewrite.names import Function, qualified_imports, word_of
+from ..rewrite.signatures import decorators, misfit, of_call, signature
+
+# The place, the name that it does not fit, and why.
+Misfit = tuple[Located, str, str]
+_SPREAD = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+def misfits(
+    file: Module, index: Index, packages: Collection[str], known: Collection[str]
+) -> Iterator[Misfit]:
+    """With the code of these packages, less the names that are known not to fit."""
+
+    def is_theirs(name: str | None) -> bool:
+        parts = (name or "").split(".")
+        return parts[0] in packages and ".".join(parts[-2:]) not in known
+
+    for call in file.near(ast.Call, "super()", *_names_from(file, packages)):
+        if (name := file.resolve(call.func)) and is_theirs(name):
+            yield from _call(file, call, name, of_call(index, name))
+        elif is_theirs(name := _name(inherited := _through_super(file, call, index))):
+            yield from _call(file, call, name, signature(index, inherited, is_bound=True))
+
+    for node in file.tree.body:
+        if isinstance(node, ast.ClassDef) and node.bases:
+            kind = Definition(file, node)
+            for method in (statement for statement in node.body if isinstance(statement, Function)):
+                if is_theirs(_name(base := index.member(kind, method.name, inherited=True))):
+                    yield from _override(file, method, base, index, packages)
+            for name in filter(is_theirs, map(_name, _abstract(kind, index))):
+                yield node, name, f"{node.name} does not implement this abstract method"
+
+
+def _names_from(file: Module, packages: Collection[str]) -> list[str]:
+    imports = [
+        n for n in file.near(ast.stmt, "import") if isinstance(n, ast.Import | ast.ImportFrom)
+    ]
+    return [
+        alias.asname or alias.name
+        for node in imports
+        for alias, name in zip(node.names, qualified_imports(node, file.package), strict=True)
+        if name.partition(".")[0] in packages
+    ]
+
+
+def _through_super(file: Module, call: ast.Call, index: Index) -> Definition | None:
+    match call.func:
+        case ast.Attribute(ast.Call(ast.Name("super"), []), name):
+            if node := file.enclosing(call, ast.ClassDef):
+                return index.member(Definition(file, node), name, inherited=True, surely=True)
+    return None
+
+
+def _call(file: Module, call: ast.Call, name: str, wanted: Signature | None) -> Iterator[Misfit]:
+    is_tried = any(
+        "TypeError" in ast.unparse(handler.type)
+        for outer in file.ancestors(call)
+        for handler in getattr(outer, "handlers", ())
+        if handler.type
+    )
+    if wanted and not is_tried and (reason := misfit(wanted, call)):
+        yield call, name, f"the call does not bind: {reason}"
+
+
+def _override(
+    file: Module, method: Function, base: Definition | None, index: Index, packages: Collection[str]
+) -> Iterator[Misfit]:
+    """An override must take the least call of what it overrides, and each that is really made."""
+    wanted = signature(index, base, is_bound=True)
+    actual = signature(index, Definition(file, method), is_bound=True)
+    if not (wanted and actual) or method.name.startswith("__"):
+        return
+    parameters = list(wanted.parameters.values())
+    if any(parameter.kind in _SPREAD for parameter in parameters):
+        return
+    reason = _refusal(actual, [p for p in parameters if p.default is Parameter.empty])
+    if not reason and _refusal(actual, parameters):
+        calls = (call for call in index.calls_of(method.name, packages) if not misfit(wanted, call))
+        reason = next(filter(None, (misfit(actual, call) for call in calls)), None)
+    if reason:
+        yield method, _name(base), f"the override does not take its arguments: {reason}"
+
+
+def _refusal(actual: Signature, given: list[Parameter]) -> str | None:
+    """Why it takes these neither by place nor by name."""
+    names = {p.name: ast.keyword(p.name, ast.Name(p.name)) for p in given}
+    places = [p.name for p in given if p.kind is not Parameter.KEYWORD_ONLY]
+    rest = [keyword for name, keyword in names.items() if name not in places]
+    by_place = ast.Call(ast.Name(""), [*map(ast.Name, places)], rest)
+    return misfit(actual, by_place) and misfit(
+        actual, ast.Call(ast.Name(""), [], [*names.values()])
+    )
+
+
+def _abstract(kind: Definition, index: Index) -> Iterator[Definition]:
+    lineage = index.lineage(kind)
+    classes = [ancestor.node for ancestor in lineage if isinstance(ancestor.node, ast.ClassDef)]
+    marks = [{*map(word_of, c.bases), *(word_of(k.value) for k in c.keywords)} for c in classes]
+    if "ABC" in marks[0] or not any({"ABC", "ABCMeta"} & mark for mark in marks):
+        return
+    names = {s.name for node in classes for s in node.body if _is_abstract(s)}  # type: ignore[attr-defined]
+    for name in sorted(names):
+        found = index.member(kind, name, surely=True)
+        if found and _is_abstract(found.node):
+            yield found
+
+
+def _is_abstract(node: ast.AST | None) -> bool:
+    return isinstance(node, Function) and "abstractmethod" in decorators(node)
+
+
+def _name(method: Definition | None) -> str:
+    if not (method and method.file and isinstance(method.node, Function)):
+        return ""
+    owner = method.file.enclosing(method.node, ast.ClassDef)
+    return f"{method.file.name}.{owner and owner.name}.{method.node.name}"

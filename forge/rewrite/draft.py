@@ -1,0 +1,68 @@
+"""What one transform wants of one file. Offsets count bytes of the file's UTF-8 form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    start: int
+    end: int
+    rank: int
+    """Orders insertions at one place: the ends of blocks first, and a decorator last."""
+    text: bytes = field(compare=False)
+    anchor: Span | None = field(default=None, compare=False)
+    """The statement beside which an insertion stands. An import has none."""
+
+    def touches(self, span: Span) -> bool:
+        if self.anchor:
+            return contains(span, self.anchor) or span[0] < self.start < span[1]
+        return self.start < span[1] and span[0] < self.end
+
+    @property
+    def is_import(self) -> bool:
+        return self.start == self.end and not self.anchor
+
+
+@dataclass
+class Draft:
+    before: bytes
+    after: bytes = b""
+    """With these edits alone."""
+    is_new: bool = False
+    edits: list[Edit] = field(default_factory=list)
+    reads: list[Span] = field(default_factory=list)
+    """Code that the edits were made from, beside what they replace."""
+    pins: list[Span] = field(default_factory=list)
+    """Code whose meaning the transform relies on."""
+    settled: list[Span] = field(default_factory=list)
+    """Code that is accounted for: rewritten, left for a reason, or shown harmless."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """The names that it adds to the module, each with what it stands for."""
+    moves: dict[str, str | None] = field(default_factory=dict)
+    prunes: bool = False
+
+
+class Overlap(Exception):
+    """Two edits want the same bytes. The argument is the offset."""
+
+
+def contains(outer: Span, inner: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def spliced(text: bytes, edits: Iterable[Edit], span: Span | None = None) -> bytes:
+    position, end = span or (0, len(text))
+    pieces, imports = [], set()
+    for edit in sorted(edits):
+        if edit.start < position:
+            raise Overlap(edit.start)
+        if edit.is_import:
+            if edit.text in imports:  # two transforms may ask for the same one
+                continue
+            imports.add(edit.text)
+        pieces += [text[position : edit.start], edit.text]
+        position = edit.end
+    return b"".join([*pieces, text[position:end]])

@@ -1,0 +1,109 @@
+"""What has to change in a module's imports."""
+
+import ast
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
+
+import libcst as cst
+
+from .draft import Edit, contains
+from .module import Module
+from .names import imported, qualified_imports
+from .variables import without_prose
+
+Import = ast.Import | ast.ImportFrom
+
+
+def top_level(file: Module) -> list[Import]:
+    return [statement for statement in file.tree.body if isinstance(statement, Import)]
+
+
+def header(file: Module) -> list[ast.stmt]:
+    """The docstring and the imports right below it."""
+    docstring = file.tree.body[: ast.get_docstring(file.tree) is not None]
+    below = file.tree.body[len(docstring) :]
+    return [*docstring, *takewhile(lambda statement: isinstance(statement, Import), below)]
+
+
+def existing(file: Module, qualified: str) -> tuple[Import, str] | None:
+    """The module's own import of this, under a name that nothing else in the file takes."""
+    for statement in top_level(file):
+        for name, origin in imported(statement, file.package).items():
+            if origin == qualified and not _is_rebound(file, name):
+                return statement, name
+    return None
+
+
+def statement(qualified: str, name: str | None) -> cst.BaseStatement:
+    """An import that binds the name; without one, the plain import of a module."""
+    package, _, leaf = qualified.rpartition(".")
+    asname = cst.AsName(cst.Name(name)) if name and name != leaf else None
+    if not (package and name):
+        return cst.SimpleStatementLine([cst.Import([cst.ImportAlias(dotted(qualified), asname)])])
+    names = cst.ImportStar() if leaf == "*" else [cst.ImportAlias(cst.Name(leaf), asname)]
+    return cst.SimpleStatementLine([cst.ImportFrom(dotted(package), names)])
+
+
+def dotted(name: str) -> cst.Name | cst.Attribute:
+    owner, _, leaf = name.rpartition(".")
+    return cst.Attribute(dotted(owner), cst.Name(leaf)) if owner else cst.Name(leaf)
+
+
+def moved(qualified: str, moves: Mapping[str, str | None]) -> str | None:
+    """By the longest entry that is the name itself or a module above it."""
+    keys = [old for old in moves if f"{qualified}.".startswith(f"{old}.")]
+    if not keys:
+        return qualified
+    old = max(keys, key=len)
+    return (new := moves[old]) and new + qualified.removeprefix(old)
+
+
+def changes(
+    file: Module, node: Import, moves: Mapping[str, str | None], orphans: Collection[str]
+) -> dict[int, cst.BaseStatement | None]:
+    """The names that leave this import, by position, each with the import that takes its place."""
+    is_from = isinstance(node, ast.ImportFrom)
+    # In a file that has moved, a relative import would mean something else.
+    is_stranded = getattr(node, "level", 0) and file.has_moved
+    leaving: dict[int, cst.BaseStatement | None] = {}
+    for at, old in enumerate(qualified_imports(node, file.package)):
+        alias = node.names[at]
+        name = alias.asname or (alias.name if is_from else None)
+        new = None if (name or old.partition(".")[0]) in orphans else moved(old, moves)
+        if new != old or is_stranded:
+            leaving[at] = statement(new, name) if new else None
+    return leaving
+
+
+def without(node: cst.BaseSmallStatement, positions: Collection[int]) -> cst.BaseStatement:
+    assert isinstance(node, cst.Import | cst.ImportFrom)
+    assert not isinstance(node.names, cst.ImportStar)
+    *kept, last = [alias for at, alias in enumerate(node.names) if at not in positions]
+    names = [*kept, last.with_changes(comma=node.names[-1].comma)]
+    return cst.SimpleStatementLine([node.with_changes(names=names)])
+
+
+def orphans(file: Module, edits: Sequence[Edit]) -> set[str]:
+    """The module's imported names whose every use these edits take away."""
+    code = " ".join(without_prose(edit.text.decode()) for edit in edits)
+    written = set(re.findall(r"(?<![\w.])\w+", code))
+    erased = {w for e in edits for w in re.findall(r"\w+", file.text[e.start : e.end].decode())}
+    names = {name for node in top_level(file) for name in imported(node, file.package)}
+    return {
+        name
+        for name in names & erased - written
+        if all(
+            any(contains((edit.start, edit.end), file.span(use)) for edit in edits)
+            for use in file.mentions(name)
+            if not isinstance(use, ast.Attribute)
+        )
+    }
+
+
+def _is_rebound(file: Module, name: str) -> bool:
+    return any(
+        (isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load))
+        or (isinstance(node, ast.arg) and node.arg == name)
+        for node in file.near(ast.AST, name)
+    )

@@ -1,0 +1,172 @@
+"""Answer questions about a tree's names, without running any of it."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from .module import Module, module_name
+from .names import Function, bindings, import_origin, statements
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Without a node, it exists, but what it is cannot be read from the source."""
+
+    file: Module | None = None
+    node: ast.AST | None = None
+    is_instance: bool = False
+    """Whether it is an object of the class `node`."""
+
+
+_OPAQUE = Definition()
+
+
+class Index:
+    def __init__(self, sources: Mapping[str, bytes]) -> None:
+        self._sources = sources
+        self._files: dict[tuple[str, tuple[str, ...]], Module] = {}
+        self._found: dict[str, Definition | None] = {}
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        return {module_name(path): path for path in self._sources}
+
+    @cached_property
+    def _importable(self) -> set[str]:
+        packages = {name.rpartition(".")[0] for name in self.paths}
+        return {*self.paths, *(prefix for name in packages for prefix in prefixes(name))}
+
+    def is_module(self, name: str) -> bool:
+        return name in self._importable
+
+    def imports(self, qualified: str) -> bool:
+        """Whether importing this would work, as far as it is in the tree."""
+        module, _, name = qualified.rpartition(".")
+        if name == "*":
+            return self.find(module) is not None
+        source, word = self._sources.get(self.paths.get(module, ""), b""), name.encode()
+        if re.search(rb"\n(?:class|def) %b[(:]" % re.escape(word), source):  # spares most parses
+            return True
+        return self.find(qualified) is not None
+
+    def find(self, qualified: str) -> Definition | None:
+        """A module, or what a module or class has under a name. None if there is no such thing."""
+        if qualified not in self._found:
+            self._found[qualified] = _OPAQUE  # imports may run in a circle
+            self._found[qualified] = self._find(qualified)
+        return self._found[qualified]
+
+    def _find(self, qualified: str) -> Definition | None:
+        owner, _, name = qualified.rpartition(".")
+        if self.is_module(qualified) or not self.is_module(qualified.partition(".")[0]):
+            return _OPAQUE
+        if self.is_module(owner):
+            return self._in_module(owner, name) if owner in self.paths else None
+        outer = self.find(owner)
+        if outer and isinstance(outer.node, ast.ClassDef):
+            return self.member(outer, name) or self._attribute(outer, name)
+        return outer and _OPAQUE
+
+    def member(
+        self, kind: Definition, name: str, *, inherited: bool = False, surely: bool = False
+    ) -> Definition | None:
+        """What a class or its ancestors define. `surely` stops at one that is not in the tree."""
+        for ancestor in self.lineage(kind)[inherited:]:
+            if ancestor.file and isinstance(ancestor.node, ast.ClassDef):
+                if name in ancestor.file.bound_in(ancestor.node):
+                    return _defined(ancestor.file, ancestor.node, name)
+            elif surely:
+                break
+        return None
+
+    def lineage(self, kind: Definition, depth: int = 0) -> list[Definition]:
+        """The class and its ancestors, in the order of look-up."""
+        if not (kind.file and isinstance(kind.node, ast.ClassDef)) or depth > 20:
+            return [_OPAQUE]
+        line = [Definition(kind.file, kind.node)]
+        for base in kind.node.bases:
+            name = kind.file.resolve(base.value if isinstance(base, ast.Subscript) else base)
+            if name not in ("object", "abc.ABC", "typing.Generic", "typing.Protocol"):
+                line += self.lineage((name and self.find(name)) or _OPAQUE, depth + 1)
+        return [ancestor for at, ancestor in enumerate(line) if ancestor not in line[at + 1 :]]
+
+    def calls_of(self, method: str, packages: Collection[str]) -> Iterator[ast.Call]:
+        """Every call of a method of this name in those packages, on whatever object."""
+        word = f".{method}("
+        for module, path in self.paths.items():
+            if module.partition(".")[0] in packages and word.encode() in self._sources[path]:
+                calls = self.file(module, word).near(ast.Call, word)
+                yield from (call for call in calls if getattr(call.func, "attr", None) == method)
+
+    def file(self, module: str, *words: str) -> Module:
+        """Only its outline, and the functions that hold one of these words."""
+        if (module, words) not in self._files:
+            path = self.paths[module]
+            self._files[module, words] = Module(path, self._sources[path]).outlined(*words)
+        return self._files[module, words]
+
+    def _in_module(self, module: str, name: str) -> Definition | None:
+        file = self.file(module)
+        running = ast.Module([s for s in file.tree.body if not _is_for_type_checkers(s)], [])
+        bound = bindings(running, file.name, file.package)
+        if name not in bound:
+            if "__getattr__" in bound and re.search(rb"\b%b\b" % name.encode(), file.data):
+                return _OPAQUE
+            return next(
+                filter(None, (self.find(f"{o}.{name}") for o in _stars(file, running))), None
+            )
+        match value := bound[name]:
+            case str() if value == f"{module}.{name}":
+                return _defined(file, running, name)
+            case str():
+                return self.find(value) or _OPAQUE
+            case ast.Call(func) if (kind := self.find(file.resolve(func) or "")) and kind.node:
+                is_class = isinstance(kind.node, ast.ClassDef)
+                return Definition(kind.file, kind.node, is_instance=True) if is_class else _OPAQUE
+            case ast.expr():
+                return ((alias := file.resolve(value)) and self.find(alias)) or Definition(
+                    file, value
+                )
+        return _OPAQUE
+
+    def _attribute(self, kind: Definition, name: str) -> Definition | None:
+        """What the methods of a class or its ancestors assign to their object."""
+        for ancestor in self.lineage(kind):
+            if ancestor.file and isinstance(ancestor.node, ast.ClassDef):
+                file = self.file(ancestor.file.name, f".{name}")
+                for node in file.mentions(name):
+                    owner = file.enclosing(node, ast.ClassDef)
+                    match node:
+                        case ast.Attribute(ast.Name("self"), ctx=ast.Store()):
+                            if owner and owner.name == ancestor.node.name:
+                                return _OPAQUE
+        return None
+
+
+def prefixes(module: str) -> list[str]:
+    parts = module.split(".")
+    return [".".join(parts[: at + 1]) for at in range(len(parts))]
+
+
+def _defined(file: Module, scope: ast.AST, name: str) -> Definition:
+    found = [
+        statement
+        for statement in statements(scope)
+        if isinstance(statement, ast.ClassDef | Function) and statement.name == name
+        if "typing.overload" not in map(file.resolve, statement.decorator_list)
+    ]
+    return Definition(file, found[0]) if len(found) == 1 else _OPAQUE
+
+
+def _stars(file: Module, scope: ast.Module) -> Iterator[str]:
+    for statement in statements(scope):
+        if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+            yield import_origin(statement, file.package)
+
+
+def _is_for_type_checkers(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.If) or statement.orelse:
+        return False
+    return ast.unparse(statement.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING")

@@ -1,0 +1,89 @@
+"""What code means, apart from how it is written. A fingerprint is a digest of that."""
+
+import ast
+
+from .effects import CONSUMERS, is_inert, is_pure
+from .module import Module
+from .names import Function, imported
+from .syntax import digest, find, parameters
+
+_NO_MEANING = {"annotation", "returns", "type_comment", "ctx", "kind", "type_params"}
+
+
+def fingerprint(file: Module, statement: ast.stmt) -> str:
+    """A function's own name and decorators are no part of it."""
+    form = _Form(file, statement)
+    if isinstance(statement, Function):
+        return digest([form.of(statement.args), form.of(statement.body)])
+    return digest([form.of(statement)])
+
+
+class _Form:
+    """One text for code of one meaning. `ast.dump` differs between Python versions."""
+
+    def __init__(self, file: Module, root: ast.stmt) -> None:
+        self._file, self._nodes = file, set(file.walk(root))
+        self._used = {name.id for name in find(root, ast.Name)}
+        self._numbers: dict[str, int] = {}
+        for name in parameters(root) if isinstance(root, ast.FunctionDef) else ():
+            self._local(name)
+
+    def of(self, node: object) -> str:
+        match node:
+            case list():
+                return f"[{','.join(self.of(item) for item in node if not self._is_idle(item))}]"
+            case ast.Name() | ast.Attribute() if name := self._name(node):
+                return name
+            case ast.arg(name):
+                return self._local(name)
+            case ast.FunctionDef(name, arguments, body, decorators):
+                return self._node("def", [self._local(name), arguments, body, decorators])
+            case ast.AnnAssign(target, _, value) | ast.Assign([target], value):
+                return self._node("Assign", [target, value])
+            case ast.Assert(test):
+                return self._node("Assert", [test])
+            case ast.Raise(ast.Call(kind) as error, cause) if is_pure(ast.Tuple(error.args)):
+                return self._node("Raise", [kind, cause])
+            case ast.Call(
+                ast.Name(name), [ast.ListComp(item, loops) | ast.GeneratorExp(item, loops)], []
+            ) if name in CONSUMERS:
+                return self._node(name, [loops, item])
+            case ast.Call(function, arguments, keywords) if all(map(is_pure, keywords)):
+                by_name = sorted(keywords, key=lambda keyword: keyword.arg or "")
+                return self._node("Call", [function, arguments, by_name])
+            case ast.AST():
+                fields = ast.iter_fields(node)
+                kept = [(n, v) for n, v in fields if n not in _NO_MEANING and v not in (None, [])]
+                return self._node(type(node).__name__, [part for pair in kept for part in pair])
+        return ascii(node)
+
+    def _node(self, kind: str, parts: list[object]) -> str:
+        return f"{kind}({','.join(map(self.of, parts))})"
+
+    def _is_idle(self, node: object) -> bool:
+        """An import that is used shows in the names that it resolves."""
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return imported(node, self._file.package).keys() <= self._used
+        return isinstance(node, ast.stmt) and is_inert(node)
+
+    def _name(self, node: ast.Name | ast.Attribute) -> str | None:
+        root: ast.expr = node
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        if not isinstance(root, ast.Name):
+            return None
+        binding = self._file.binding(root)
+        if isinstance(binding, str):
+            # Where in a package a name lives is no part of its meaning.
+            parts = str(self._file.resolve(node)).split(".")
+            path = parts[len(binding.split(".")) - 1 :]
+            return ".".join([parts[0], *path] if "." in binding else path)
+        if node is not root:
+            return None
+        if self._file.scope_of(root) in self._nodes:
+            return self._local(root.id)
+        is_number = isinstance(binding, ast.Constant) and isinstance(binding.value, int | float)
+        return self.of(binding) if is_number else root.id
+
+    def _local(self, name: str) -> str:
+        return f"${self._numbers.setdefault(name, len(self._numbers))}"

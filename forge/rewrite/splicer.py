@@ -1,0 +1,161 @@
+"""Put LibCST nodes into a file's text. Positions always refer to the file as it was read."""
+
+import ast
+from collections.abc import Sequence
+from itertools import count
+
+import libcst as cst
+
+from .draft import Draft, Edit, Span, contains, spliced
+from .layout import BLANK, Layout
+from .module import Located
+from .outcome import Outcome, Site
+from .precedence import Level, breaks_line, fitted, in_parentheses, required
+
+Body = Sequence[cst.BaseStatement]
+_ABOVE, _DECORATOR = 1, 2
+
+
+class Splicer(Layout):
+    outcome: Outcome
+    """Where edits are recorded; the context points it at the running transform's."""
+
+    @property
+    def draft(self) -> Draft:
+        return self.outcome.drafts.setdefault(self.path, Draft(self.data))
+
+    def _lifted(self, node: Located | ast.keyword, at: ast.stmt | None) -> cst.CSTNode:
+        """The node for LibCST, with the edits that were made inside it so far.
+
+        Where it goes into a statement, its lines are to keep their place below the first.
+        """
+        span = self.extent(node)
+        self.draft.reads.append(span)
+        code = spliced(self.text, self._inside(span), span).decode()
+        if isinstance(node, ast.stmt):
+            return self.style(node).parse_statements(code)[0]
+        if isinstance(node, ast.keyword | ast.Starred):
+            return self.style(at).parse_argument(code)
+        return self.style(at).parse_expression(code)
+
+    def _put_expression(self, node: ast.expr, new: cst.BaseExpression) -> None:
+        parent, (start, end) = self.parent(node), self.span(node)
+        new = fitted(new, required(parent, node))
+        text = self.style().code(new)
+        # A generator that is a call's only argument has the call's parentheses as its own.
+        is_sole = isinstance(parent, ast.Call) and self.span(parent)[1] == end
+        opens_field = isinstance(parent, ast.FormattedValue) and text.startswith("{")
+        if is_sole or opens_field or (breaks_line(text) and not breaks_line(self.code(node))):
+            text = self.style().code(in_parentheses(new))
+        # As in `return[a]` or `"a"if b`.
+        before, after = self.text[start - 1 : start], self.text[end : end + 1]
+        self._put(node, " " * before.isalnum() + text + " " * after.isalnum())
+
+    def _put_statements(self, node: ast.stmt, body: Body) -> None:
+        if not body:
+            self._remove([node], with_comments=False)
+        elif self.text.startswith(b"elif", self.span(node)[0]):
+            raise self.drift(node, "a statement, not the `elif` part of one")
+        elif self.stands_alone(node):
+            self._put(node, self.style(node).as_lines(body).strip(BLANK.decode()))
+        else:
+            self._put(node, self._as_one_line(body, node))
+
+    def _put(self, node: Located, text: str) -> None:
+        span = self.extent(node)
+        if text.encode() != self.text[slice(*span)]:
+            # What was read has gone into the new text. Any other edit inside is an overlap.
+            read = [inner for inner in self.draft.reads if contains(span, inner)]
+            taken = {id(edit) for inner in read for edit in self._inside(inner)}
+            self.draft.edits[:] = [edit for edit in self.draft.edits if id(edit) not in taken]
+            self._edit(*span, text)
+            self._site(node)
+
+    def _inside(self, span: Span) -> list[Edit]:
+        return [
+            edit
+            for edit in self.draft.edits
+            if contains(span, (edit.start, edit.end)) and not edit.is_import
+        ]
+
+    def _insert_before(self, statement: ast.stmt, body: Body) -> None:
+        if self.starts_line(statement):
+            offset = self.line_starts[self.comment_lines(statement).start - 1]
+            text = self.style(statement).as_lines(body)
+        else:
+            offset, text = self.span(statement)[0], f"{self._as_one_line(body, statement)}; "
+        self._insert(offset, text, _ABOVE, statement)
+
+    def _insert_after(self, statement: ast.stmt, body: Body, *, is_site: bool = True) -> None:
+        if self.stands_alone(statement):
+            offset, text = self.whole_lines(statement)[1], self.style(statement).as_lines(body)
+            if self.text[offset - 1] not in b"\r\n":
+                text = self.newline + text.removesuffix(self.newline)
+        else:
+            offset, text = self.span(statement)[1], f"; {self._as_one_line(body, statement)}"
+        rank = -len([*self.ancestors(statement)])
+        self._insert(offset, text, rank, statement if is_site else None)
+
+    def _decorate(self, statement: ast.stmt, decorator: cst.BaseExpression) -> None:
+        code = self.style().code(fitted(decorator, Level.TEST))
+        text = f"{self.indent(statement)}@{code}{self.newline}"
+        self._insert(self.whole_lines(statement)[0], text, _DECORATOR, statement)
+
+    def _insert(self, offset: int, text: str, rank: int, site: ast.stmt | None) -> None:
+        self.draft.edits.append(
+            Edit(offset, offset, rank, text.encode(), self.extent(site) if site else None)
+        )
+        if site:
+            self._site(site)
+
+    def _remove(self, statements: Sequence[ast.stmt], *, with_comments: bool) -> None:
+        lines: set[int] = set()
+        for statement in statements:
+            self._site(statement)
+            block = self.block(statement)
+            following = block[block.index(statement) + 1 :]
+            start, end = self.extent(statement)
+            self.draft.settled.append((start, end))
+            if following and following[0].lineno == statement.end_lineno:
+                self._edit(start, self.span(following[0])[0], "")
+            elif self._empties(block, statement, statements) or not self.stands_alone(statement):
+                self._edit(start, end, "pass")
+            else:
+                above = self.comment_lines(statement)
+                first = above.start if with_comments else above.stop
+                lines.update(range(first, (statement.end_lineno or 0) + 1))
+        self._remove_lines(lines)
+
+    def _empties(self, block: list[ast.stmt], last: ast.stmt, going: Sequence[ast.stmt]) -> bool:
+        removed = [(edit.start, edit.end) for edit in self.draft.edits if not edit.text]
+        staying = [
+            statement
+            for statement in block
+            if statement not in going
+            and not any(contains(r, self.span(statement)) for r in removed)
+        ]
+        if staying:  # unless another transform removes that one
+            self.draft.reads += [self.span(staying[0])] if block is not self.tree.body else []
+        return not staying and last is [s for s in block if s in going][-1]
+
+    def _remove_lines(self, lines: set[int]) -> None:
+        """Where a run of lines had blank ones on both sides, those above it go too."""
+        for first in sorted(line for line in lines if line - 1 not in lines):
+            stop = next(line for line in count(first) if line not in lines)
+            if stop == len(self.line_starts) or not self.line(stop).strip():
+                while first > 1 and not self.line(first - 1).strip():
+                    first -= 1
+            self._edit(self.line_starts[first - 1], self.line_starts[stop - 1], "")
+
+    def _edit(self, start: int, end: int, text: str) -> None:
+        self.draft.edits.append(Edit(start, end, 0, text.encode()))
+        self.draft.settled.append((start, end))
+
+    def _site(self, node: Located) -> None:
+        self.outcome.sites.append(Site(self.path, node.lineno))
+
+    def _as_one_line(self, body: Body, beside: ast.stmt) -> str:
+        line = self.style().as_one_line(body)
+        if line is None:
+            raise self.drift(beside, "a statement on a line of its own")
+        return line

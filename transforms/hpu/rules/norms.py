@@ -1,0 +1,21 @@
+"""The hook that vLLM's RMSNorm and the plugin's both get."""
+
+from forge import Context, syntax
+
+_HOOK = """
+    if ($result := $oink.$helper($*arguments)) is not None:
+        return $result
+"""
+
+
+def try_oink_first(context: Context, path: str, method: str, helper: str) -> None:
+    """Make a layer's forward method return what the runtime helper gives, unless that is None."""
+    file = context.file(path)
+    forward = file.function(method)
+    names = syntax.parameters(forward)
+    if len(names) != 3 or "residual" in names[1]:
+        raise file.drift(forward, "a method of an input and a residual")
+    members = ("weight", "has_weight", "variance_epsilon", "variance_size_override")
+    context.needs("vllm.model_executor.layers.layernorm.RMSNorm", *members)
+    result = file.new_name("normalised")
+    file.insert_first(forward, _HOOK, result=result, helper=helper, arguments=names)

@@ -83,10 +83,22 @@ def _override(
         return
     reason = _refusal(actual, [p for p in parameters if p.default is Parameter.empty])
     if not reason and _refusal(actual, parameters):
-        calls = (call for call in index.calls_of(method.name, packages) if not misfit(wanted, call))
+        calls = index.calls_of(method.name, packages)
+        calls = (
+            call
+            for call in calls
+            if _may_reach(call, _name(base), actual) and not misfit(wanted, call)
+        )
         reason = next(filter(None, (misfit(actual, call) for call in calls)), None)
     if reason:
         yield method, _name(base), f"the override does not take its arguments: {reason}"
+
+
+def _may_reach(call: ast.Call, method: str, actual: Signature) -> bool:
+    """A keyword tells; by places alone, the object must also be named like the class."""
+    receiver = (word_of(getattr(call.func, "value", call)) or "").strip("_").split("_")[-1]
+    is_alike = receiver and receiver.lower() in method.split(".")[-2].lower()
+    return bool(is_alike) or any(k.arg not in (None, *actual.parameters) for k in call.keywords)
 
 
 def _refusal(actual: Signature, given: list[Parameter]) -> str | None:

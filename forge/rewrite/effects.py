@@ -6,15 +6,18 @@ from collections.abc import Iterable
 from .names import word_of
 
 _LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
-_LOGGERS = {"logger", "_logger", "log", "LOG", "LOGGER", "logging"}
+_LOGGERS = {"logger", "_logger", "log", "LOG", "LOGGER", "logging", "getLogger", "init_logger"}
 CONSUMERS = {"all", "any", "list", "max", "min", "set", "sorted", "sum", "tuple"}
 # Functions and methods that only look, whatever they are called on.
-_READERS = CONSUMERS | {
-    *("bool", "float", "getattr", "hasattr", "id", "int", "isinstance", "len", "repr", "str"),
-    *("type", "count", "format", "get", "items", "join", "keys", "values", "isEnabledFor"),
-    *("dim", "is_contiguous", "item", "numel", "size", "stride", "tolist", "getLogger"),
-    "init_logger",
-}
+_READERS = (
+    CONSUMERS
+    | _LOGGERS
+    | {
+        *("bool", "float", "getattr", "hasattr", "id", "int", "isinstance", "len", "repr", "str"),
+        *("type", "count", "format", "get", "items", "join", "keys", "values", "isEnabledFor"),
+        *("dim", "is_contiguous", "item", "numel", "size", "stride", "tolist"),
+    }
+)
 
 
 def is_pure(node: ast.AST) -> bool:
@@ -32,7 +35,7 @@ def is_inert(statement: ast.stmt) -> bool:
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             return True
         case ast.Expr(ast.Call(ast.Attribute(owner, level), args, keywords)):
-            is_logger = word_of(getattr(owner, "func", owner)) in {*_LOGGERS, *_READERS}
+            is_logger = word_of(getattr(owner, "func", owner)) in _LOGGERS
             is_logging = is_logger and level.removesuffix("_once") in _LEVELS
             return is_logging and all(map(is_pure, [owner, *args, *keywords]))
         case ast.If(test, body, orelse):

@@ -74,7 +74,16 @@ def _in_scope(path: str) -> bool:
 
 
 def _uses(file: Editor) -> list[ast.expr]:
-    return [u for u in file.uses(*ROUTES) if not (file.is_annotation(u) or is_guarded(file, u))]
+    return [u for u in file.uses(*ROUTES) if not (_is_type_hint(file, u) or is_guarded(file, u))]
+
+
+def _is_type_hint(file: Editor, use: ast.expr) -> bool:
+    match file.parent(use):
+        case ast.Subscript() | ast.BinOp(op=ast.BitOr()) if not file.enclosing(use, ast.Call):
+            return True
+        case ast.Call(cast, [first, _]) if first is use and file.resolve(cast) == "typing.cast":
+            return True
+    return file.is_annotation(use)
 
 
 def _leave(context: Context, file: Editor, obstacle: str) -> None:

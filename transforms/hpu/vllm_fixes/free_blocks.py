@@ -37,7 +37,14 @@ def rewrite(context: Context) -> None:
         raise file.drift(method, SORTED)
     for use in file.find("$first", method, first=lists["first"]):
         is_tested = getattr(use.statement, "body", None) == [prepend.statement]
-        is_known = use.statement is prepend.statement or sort.node in file.ancestors(use.node)
+        is_counted = file.find("len($_)", file.parent(use.node)) and not isinstance(
+            use.statement, ast.If
+        )
+        is_known = (
+            is_counted
+            or use.statement is prepend.statement
+            or sort.node in file.ancestors(use.node)
+        )
         is_read = isinstance(use.node.ctx, ast.Load) and not syntax.is_inert(use.statement)
         if is_read and not (is_known or is_tested):
             raise file.drift(use.node, "a list that only one branch fills, for prepend_n")

@@ -27,6 +27,10 @@ def rewrite(context: Context) -> None:
         is_known = use in (count.node for count in counts) or file.find("$_ == 'hybrid'", use)
         if _is_layer_type(file, name) and not (is_known or syntax.is_inert(file.statement(name))):
             context.report(file.drift(name, "a comparison of a layer's type with the asked one"))
+    for call in file.find("$list.$_($*given)", method):
+        is_asked = any(syntax.word_of(argument) in asked for argument in call["given"])
+        if is_asked and _reads_layer_list(file, call["list"]):
+            context.report(file.drift(call.node, "a comparison for each layer"))
 
 
 def _is_layer_type(file: Editor, node: ast.expr) -> bool:

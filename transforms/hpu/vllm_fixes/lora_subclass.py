@@ -73,6 +73,8 @@ def _is_harmless(context: Context, file: Editor, type_of: ast.expr) -> bool:
                 for module in modules
                 if name.isidentifier()
             )
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Tuple(kinds) | ast.Set(kinds)]):
+            return all(not (file.resolve(kind) or "vllm").startswith("vllm") for kind in kinds)
         case ast.Call(ast.Name("getattr" | "hasattr" | "issubclass" | "str" | "repr")):
             return True
     is_shown = syntax.is_inert(statement := file.statement(type_of)) or isinstance(

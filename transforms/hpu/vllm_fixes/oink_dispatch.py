@@ -59,12 +59,13 @@ def _call_helper(file: Editor, function: ast.FunctionDef, operator: str, tensors
     if len(calls) != 1:
         raise file.drift(function, f"a call of {name}", f"{len(calls)}")
     (call,) = calls
-    given = [{*map(syntax.word_of, ast.walk(file.value(argument)))} for argument in call.args]
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    given = [{*map(syntax.word_of, ast.walk(file.value(argument)))} for argument in arguments]
     is_in_order = len(given) == len(wanted) and all(map(set.__contains__, given, wanted))
     is_in_place = isinstance(file.parent(call), ast.Expr)
     if not is_in_order or is_in_place != (tensors == 2):
         raise file.drift(call, f"{name} called as before, with {', '.join(wanted)}")
-    file.replace(call.func, "$oink.$operator", operator=operator)
+    file.replace(call, "$oink.$operator($*arguments)", operator=operator, arguments=arguments)
 
 
 def _prefer(context: Context) -> None:

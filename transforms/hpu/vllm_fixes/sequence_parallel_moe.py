@@ -7,6 +7,7 @@ from forge import Context, Editor, Example, Transform, syntax
 CONFIG = "vllm/config/parallel.py"
 PROPERTY = "use_sequence_parallel_moe"
 GUARDS = ("{} > 1", "{} >= 2", "{} != 1", "1 < {}")
+WITHOUT = ("{} <= 1", "{} == 1", "{} < 2")
 
 
 def rewrite(context: Context) -> None:
@@ -17,8 +18,15 @@ def rewrite(context: Context) -> None:
     results = [match["it"] for match in file.find("return $it", method)]
     if not results:
         raise file.drift(method, "a method that returns a condition")
+    size = f"{config}.data_parallel_size"
+    exits = file.find("if $test:\n    return False", method)
+    alone = [form.format(size) for form in WITHOUT]
+    ends = [
+        e.node.lineno for e in exits if e.node in method.body and ast.unparse(e["test"]) in alone
+    ]
     for result in results:
-        if not _requires_data_parallelism(file, result, f"{config}.data_parallel_size"):
+        is_behind_exit = any(line < result.lineno for line in ends)
+        if not (is_behind_exit or _requires_data_parallelism(file, result, size)):
             code = "$_ and ($config.data_parallel_size > 1 or not $device.is_hpu())"
             file.replace(result, code, config=config)
     context.not_needed(f"{PROPERTY} requires data parallelism")

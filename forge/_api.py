@@ -1,8 +1,11 @@
 """The public API, which `forge` loads on first use."""
 
 from .errors import ForgeError
+from .folders import cache_folder
+from .manifest import Manifest
 from .metadata import RequirementChange, extra_of
 from .project import InstallRules
+from .record import changed_files
 from .rewrite import syntax
 from .rewrite.context import Context
 from .rewrite.editor import Editor
@@ -23,6 +26,7 @@ __all__ = [
     "Finding",
     "ForgeError",
     "InstallRules",
+    "Manifest",
     "RequirementChange",
     "Status",
     "Target",
@@ -30,6 +34,8 @@ __all__ = [
     "Verification",
     "VerifyRequest",
     "Workspace",
+    "cache_folder",
+    "changed_files",
     "discover",
     "extra_of",
     "syntax",

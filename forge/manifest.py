@@ -1,8 +1,9 @@
 """`forge.json`: how a wheel differs from its stock source."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
 
 from .errors import ForgeError
 from .metadata import RequirementChange
@@ -10,6 +11,8 @@ from .rewrite.outcome import Left, Outcome, Site, Status
 
 NAME = "forge.json"
 SCHEMA = 1
+
+_Entry = TypeVar("_Entry", "Manifest", Site, Left, RequirementChange)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,16 +43,14 @@ class Manifest:
 
     @classmethod
     def parse(cls, data: bytes, origin: object) -> "Manifest":
-        try:
-            fields = json.loads(data)
-            if (schema := fields.pop("schema")) != SCHEMA:
-                raise ForgeError(f"{NAME} of {origin} has schema {schema}. Upgrade forge.")
-            fields["transforms"] = [_outcome(entry) for entry in fields["transforms"]]
-            fields["requirements"] = [RequirementChange(**c) for c in fields["requirements"]]
-            fields["source"] = {key: fields["source"][key] for key in ("name", "version", "digest")}
-            return cls(**fields)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ForgeError(f"{NAME} of {origin} is damaged. Pass a stock source.") from error
+        return _parse(data, origin, way_on="Pass a stock source.")
+
+    @classmethod
+    def installed(cls, dist_info: Path) -> "Manifest | None":
+        """The manifest in an installed distribution's dist-info folder; none if it is stock."""
+        if not (path := dist_info / NAME).exists():
+            return None
+        return _parse(path.read_bytes(), dist_info, way_on="Rebuild and reinstall.")
 
 
 def outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
@@ -63,12 +64,33 @@ def outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def _parse(data: bytes, origin: object, way_on: str) -> Manifest:
+    try:
+        keys = json.loads(data)
+        if (schema := keys["schema"]) != SCHEMA:
+            raise ForgeError(f"{NAME} of {origin} has schema {schema}. Upgrade forge.")
+        keys["transforms"] = [_outcome(entry) for entry in keys["transforms"]]
+        keys["requirements"] = [_known(RequirementChange, c) for c in keys["requirements"]]
+        keys["source"] = {key: keys["source"][key] for key in ("name", "version", "digest")}
+        return _known(Manifest, keys)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ForgeError(f"{NAME} of {origin} is damaged. {way_on}") from error
+
+
 def _outcome(entry: dict[str, Any]) -> Outcome:
+    if not isinstance(entry["id"], str):
+        raise TypeError("an id is a string")
     return Outcome(
         entry["id"],
         Status(entry["status"]),
-        sites=[Site(**site) for site in entry["sites"]],
-        left=[Left(**finding) for finding in entry["left"]],
+        sites=[_known(Site, site) for site in entry["sites"]],
+        left=[_known(Left, finding) for finding in entry["left"]],
         evidence=entry["evidence"],
         runtime=set(entry["runtime"]),
     )
+
+
+def _known(kind: type[_Entry], keys: dict[str, Any]) -> _Entry:
+    """A later forge may add keys without changing the schema."""
+    names = {known.name for known in fields(kind)}
+    return kind(**{name: value for name, value in keys.items() if name in names})

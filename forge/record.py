@@ -21,3 +21,21 @@ def parse_record(origin: Path, data: bytes) -> dict[str, str]:
         return {path: recorded for path, recorded, _size in rows}
     except (ValueError, csv.Error) as error:
         raise ForgeError(f"{origin} has a malformed RECORD: {error}.") from error
+
+
+def changed_files(dist_info: Path) -> list[str]:
+    """An installed distribution's files that are missing, or differ from their hash in RECORD."""
+    # Not `Distribution.files`, which from Python 3.12 leaves out the files that are missing.
+    record = parse_record(dist_info, (dist_info / "RECORD").read_bytes())
+    return [
+        path
+        for path, recorded in record.items()
+        if recorded and not _matches(dist_info.parent / path, recorded)
+    ]
+
+
+def _matches(path: Path, recorded: str) -> bool:
+    try:
+        return record_hash(path.read_bytes(), recorded.partition("=")[0]) == recorded
+    except (OSError, ValueError):  # the latter for an unknown algorithm
+        return False

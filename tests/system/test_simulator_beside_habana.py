@@ -18,7 +18,7 @@ LIBRARY = {
 }
 SCRIPT = """
 import {first}
-import habana_frameworks.autoload, habana_frameworks.torch.core, importlib.metadata, torch
+import habana_frameworks.autoload, habana_frameworks.torch.core, importlib.metadata, torch.hpu
 print(*(entry.name for entry in importlib.metadata.entry_points(group="torch.backends")))
 print(torch.ones(2, device="hpu").tolist(), torch.hpu is habana_frameworks.torch.hpu)
 """

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from forge_transforms.hpu import simulator
-from forge_transforms.hpu.simulator import streams
+from forge_transforms.hpu.simulator import kernels, streams
 from forge_transforms.hpu.simulator.__main__ import main
 from forge_transforms.hpu.simulator.device import HpuOnCpu
 from forge_transforms.hpu.simulator.streams import Event, MissingWaitError, Stream
@@ -91,6 +91,17 @@ def test_streams_and_events_are_as_narrow_as_habanas():
         Event(interprocess=True)
     assert not hasattr(Stream(), "cuda_stream")
     assert not hasattr(Stream, "priority_range")
+
+
+def test_calls_are_spelled_as_in_habanas_library():
+    with streams.stream(stream=None), pytest.raises(TypeError):
+        streams.synchronize("hpu")
+    x = torch.ones(1, 1, 2, 4)
+    assert torch.equal(kernels.FusedSDPA.apply(x, x, x), x)
+    assert torch.equal(kernels.FusedRMSNorm.apply(x, torch.ones(4), 0.0, True, 0, False), x)
+    assert kernels.apply_rotary_pos_emb(x, 0 * x, x)[0, 0, 0].tolist() == [-1, -1, 1, 1]
+    with pytest.raises(NotImplementedError):
+        kernels.apply_rotary_pos_emb(x, x, x, torch.tensor([1, 0]))
 
 
 @pytest.mark.parametrize(

@@ -17,15 +17,16 @@ MEMORY_BYTES = 1 << 30
 
 
 class DeviceType(enum.IntEnum):
-    synDeviceGaudi = 1
-    synDeviceGaudi2 = 2
-    synDeviceGaudi3 = 3
+    synDeviceGaudi = 2
+    synDeviceGaudi2 = 4
+    synDeviceGaudi3 = 5
 
 
 @functools.cache
 def install() -> None:
     _add_modules()
-    torch.hpu = sys.modules["habana_frameworks.torch.hpu"]  # type: ignore[attr-defined]
+    hpu = sys.modules["torch.hpu"] = sys.modules["habana_frameworks.torch.hpu"]
+    torch.hpu = hpu  # type: ignore[attr-defined]
     torch.accelerator.set_device_index = _nothing  # there is only one
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
@@ -42,9 +43,11 @@ _MODULES: dict[str, dict[str, object]] = {
     "": {"__autoload": _nothing},
     ".autoload": {"__autoload": _nothing},
     ".torch": {"torch": torch},
-    ".torch.core": dict.fromkeys(
-        ["mark_step", "hpu_initialize", "hpu_inference_set_env"], _nothing
-    ),
+    ".torch.core": {
+        "mark_step": lambda device_str="", sync=False: None,
+        "hpu_initialize": _nothing,
+        "hpu_inference_set_env": _nothing,
+    },
     ".torch.hpex": {},
     ".torch.hpex.kernels": {
         "FusedSDPA": kernels.FusedSDPA,
@@ -63,9 +66,9 @@ _MODULES: dict[str, dict[str, object]] = {
         # Otherwise torch and transformers would ask for a device that its C++ side lacks.
         "is_available": lambda: False,
     },
-    ".torch.hpu.random": {"manual_seed_all": _nothing},
+    ".torch.hpu.random": {"manual_seed_all": lambda seed: None},
     ".torch.internal": {},
-    ".torch.internal.bridge_config": {"env_setting": lambda name, value: contextlib.nullcontext()},
+    ".torch.internal.bridge_config": {"env_setting": lambda var, val: contextlib.nullcontext()},
     ".torch.utils": {},
     ".torch.utils.experimental": {
         "synDeviceType": DeviceType,

@@ -8,7 +8,7 @@ from torch import Tensor
 
 class FusedRMSNorm:
     @staticmethod
-    def apply(x: Tensor, weight: Tensor, eps: float) -> Tensor:
+    def apply(x: Tensor, weight: Tensor, eps: float, /, *tuning: object) -> Tensor:
         wide = x.float()
         return weight * (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + eps)).to(x.dtype)
 
@@ -19,10 +19,11 @@ class FusedSDPA:
         query: Tensor,
         key: Tensor,
         value: Tensor,
-        mask: Tensor | None,
-        dropout: float,
-        is_causal: bool,
-        scale: float | None,
+        mask: Tensor | None = None,
+        dropout: float = 0.0,
+        is_causal: bool = False,
+        scale: float | None = None,
+        /,
         *tuning: object,  # and valid lengths: under a causal mask, padding on the right is harmless
     ) -> Tensor:
         if is_causal and mask is not None:
@@ -40,8 +41,16 @@ class RotaryPosEmbeddingMode(enum.Enum):
 
 
 def apply_rotary_pos_emb(
-    x: Tensor, cos: Tensor, sin: Tensor, positions: None, offset: int, mode: RotaryPosEmbeddingMode
+    x: Tensor,
+    cos: Tensor,
+    sin: Tensor,
+    positions: Tensor | None = None,
+    offset: int = 0,
+    mode: RotaryPosEmbeddingMode = RotaryPosEmbeddingMode.BLOCKWISE,
+    /,
 ) -> Tensor:
+    if positions is not None or offset:
+        raise NotImplementedError("the simulator's rotary embedding takes no positions or offset")
     if mode is RotaryPosEmbeddingMode.BLOCKWISE:
         first, second = x.chunk(2, -1)
         rotated = torch.cat((-second, first), -1)

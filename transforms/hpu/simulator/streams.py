@@ -87,16 +87,16 @@ def current_stream(device: object = None) -> Stream:
 
 
 @contextlib.contextmanager
-def stream(selected: Stream | None) -> Iterator[None]:
+def stream(stream: Stream | None) -> Iterator[None]:
     previous = _selected.stream
-    _selected.stream = selected or previous
+    _selected.stream = stream or previous
     try:
         yield
     finally:
         _selected.stream = previous
 
 
-def synchronize(device: object = None) -> None:
+def synchronize() -> None:
     pending.clear()
 
 

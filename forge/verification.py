@@ -1,6 +1,7 @@
 """What `forge verify` asks of a target, and what it gets back."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,8 @@ class VerifyRequest:
     """The interpreter whose packages are checked. It need not have forge."""
     simulate: bool = False
     model: str | None = None
+    progress: Callable[[str], None] = field(default=lambda step: None, compare=False, repr=False)
+    """Is told each step as it starts."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Verification:
     facts: dict[str, str]
     """What was checked and on what: paths, versions, the device."""
     checks: tuple[Check, ...]
+    not_checked: dict[str, str] = field(default_factory=dict)
+    """What no check looked at, each with the reason or the way to check it."""
 
     @property
     def ok(self) -> bool:

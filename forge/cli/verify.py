@@ -1,5 +1,6 @@
 import sys
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 import click
 
@@ -10,6 +11,7 @@ from ..verification import Check, Verification, VerifyRequest
 from . import options
 
 _COLOURS = {"passed": "green", "not-needed": "cyan", "warning": "yellow"}
+_UNANSWERED = {"not-needed": "not needed here", "cannot-run": "could not run"}
 
 
 @click.command("verify")
@@ -28,9 +30,9 @@ def command(
         raise ForgeError(f"The target {chosen.name} has nothing to verify with.")
     if model is not None and not model.strip():
         raise ForgeError("--model is empty. Give a model's name or folder.")
-    request = VerifyRequest(find_interpreter(python), simulate, model)
+    request = VerifyRequest(find_interpreter(python), simulate, model, progress=note)
     note(f"Verifying {request.python} ...")
-    verification = chosen.verify(request)
+    verification = _with_unanswered(chosen.verify(request))
     if as_json:
         show_json({"ok": verification.ok, "simulated": simulate, **asdict(verification)})
     else:
@@ -38,22 +40,46 @@ def command(
     sys.exit(0 if verification.ok else 1)
 
 
-def _report(verification: Verification, simulated: bool) -> list[str]:
-    checks = verification.checks
-    width = max(map(len, [*verification.facts, *(check.name for check in checks)]), default=0)
-    lines = []
-    for name, value in verification.facts.items():
-        for index, line in enumerate(value.split("\n")):
-            lines.append(plain(f"{'' if index else name:{width}}  {line}"))
-    lines += ["", *(_row(check, width) for check in checks), ""]
+def _with_unanswered(verification: Verification) -> Verification:
+    """Name the checks that gave no answer among what was not checked."""
+    unanswered = {
+        heading: ", ".join(names)
+        for result, heading in _UNANSWERED.items()
+        if (names := [check.name for check in verification.checks if check.result == result])
+    }
+    return replace(verification, not_checked=unanswered | verification.not_checked)
 
+
+def _report(verification: Verification, simulated: bool) -> list[str]:
+    checks, not_checked = verification.checks, verification.not_checked
+    width = max(map(len, [*verification.facts, *(check.name for check in checks)]), default=0)
+    lines = [*_columns(verification.facts, width), "", *(_row(check, width) for check in checks)]
+    lines += ["", _verdict(verification, simulated)]
+    if not_checked:
+        listed = _columns(not_checked, max(map(len, not_checked)))
+        lines += ["", styled("Not checked:", bold=True), *(f"  {line}" for line in listed)]
+    return lines
+
+
+def _columns(entries: Mapping[str, str], width: int) -> list[str]:
+    return [
+        plain(f"{'' if index else name:{width}}  {line}")
+        for name, value in entries.items()
+        for index, line in enumerate(value.split("\n"))
+    ]
+
+
+def _verdict(verification: Verification, simulated: bool) -> str:
+    checks = [check for check in verification.checks if check.result != "not-needed"]
     where = " (simulated)" if simulated else ""
     if bad := sum(not check.ok for check in checks):
         more = " --json has the tracebacks." if any(check.trace for check in checks) else ""
         verdict = styled(f"Not verified{where}:", "red", bold=True)
-        return [*lines, f"{verdict} {bad} of {count(len(checks), 'check')} did not pass.{more}"]
+        return f"{verdict} {bad} of {count(len(checks), 'check')} did not pass.{more}"
+    warnings = sum(check.result == "warning" for check in checks)
+    more = f", with {count(warnings, 'warning')}" if warnings else ""
     verdict = styled(f"Verified{where}:", "green", bold=True)
-    return [*lines, f"{verdict} {count(len(checks), 'check')}."]
+    return f"{verdict} {count(len(checks) - warnings, 'check')} passed{more}."
 
 
 def _row(check: Check, width: int) -> str:

@@ -14,10 +14,11 @@ from forge.cli import main
 def verify(monkeypatch):
     """Run `forge verify` for a target that answers with the given checks."""
 
-    def run(*arguments, checks=(), facts=None):
+    def run(*arguments, checks=(), facts=None, not_checked=None):
         def answer(request):
             run.request = request
-            return Verification(facts or {}, tuple(checks))
+            request.progress("Probing ...")
+            return Verification(facts or {}, tuple(checks), not_checked or {})
 
         target = SimpleNamespace(name="toy", verify=answer)
         monkeypatch.setattr("forge.target.load_target", lambda name: target)
@@ -56,13 +57,42 @@ def test_json(verify):
         "simulated": False,
         "facts": {"device": "none"},
         "checks": [{"name": "a", "result": "failed", "detail": "why", "trace": "trace"}],
+        "not_checked": {},
     }
+    assert "Probing ..." in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ("passed", "Verified: 2 checks passed."),
+        ("warning", "Verified: 1 check passed, with 1 warning."),
+        ("failed", "Not verified: 1 of 2 checks did not pass."),
+    ],
+)
+def test_the_report_counts_what_was_checked_and_ends_with_what_was_not(verify, result, verdict):
+    checks = [Check("a", "passed"), Check("b", "not-needed"), Check("c", result)]
+    ran = verify(checks=checks, not_checked={"a model": "none was loaded"})
+    assert ran.stdout.splitlines()[-5:] == [
+        verdict,
+        "",
+        "Not checked:",
+        "  not needed here  b",
+        "  a model          none was loaded",
+    ]
+
+
+def test_json_has_what_was_not_checked(verify):
+    ran = verify("--json", checks=[Check("a", "cannot-run")], not_checked={"a model": "none"})
+    assert json.loads(ran.stdout)["not_checked"] == {"could not run": "a", "a model": "none"}
 
 
 def test_text_from_the_environment_stays_text(verify):
     hostile = "\x1b]0;title\x07[red]"
-    ran = verify(facts={"path": hostile}, checks=[Check("a", "failed", hostile)])
-    assert ran.stdout.count(r"\x1b]0;title\x07[red]") == 2
+    ran = verify(
+        facts={"path": hostile}, checks=[Check("a", "failed", hostile)], not_checked={"b": hostile}
+    )
+    assert ran.stdout.count(r"\x1b]0;title\x07[red]") == 3
 
 
 def test_the_interpreter_defaults_to_the_active_environment(verify, venv, monkeypatch):

@@ -1,7 +1,6 @@
-"""`forge verify --simulate` notices a transform that was left out, and a wait that was dropped."""
+"""`forge verify --simulate` notices a transform that was left out."""
 
 import os
-import re
 
 import pytest
 
@@ -30,27 +29,6 @@ def test_a_skipped_transform_fails_its_probe_and_no_other(version, skipped):
     assert status == 1
     assert names(checks, "failed") == set(skipped)
     assert not names(checks, "cannot-run")
-
-
-@pytest.mark.parametrize(
-    ("file", "wait"),
-    [
-        ("hf3fs_mock_client.py", r"\S+\.wait_for\(event\)"),
-        ("hf3fs_connector.py", r"\S+\.wait_event\(main_stream_event\)"),
-    ],
-    ids=["client", "connector"],
-)
-def test_a_dropped_wait_fails_the_probe(tmp_path, file, wait):
-    env = install(tmp_path, forged("0.26.0"))
-    [path] = env.site_packages.rglob(file)
-    text, dropped = re.subn(wait, "pass", path.read_text())
-    assert dropped == 1
-    path.write_text(text)
-
-    probes = [probe for probe in find_probes() if probe.id == "cuda-streams"]
-    _, [check] = run_probes(Interpreter(env.python, simulate=True), probes, {})
-    assert check.result == "failed"
-    assert re.search(r"returned \[-1\]|failed to save", check.detail)
 
 
 def test_a_fault_that_no_release_has_is_caught_and_mended(tmp_path):

@@ -1,11 +1,7 @@
 """The verify driver, in a real interpreter that has toys in place of torch and vLLM."""
 
 import ast
-import base64
-import hashlib
-import json
 import sys
-import venv
 from pathlib import Path
 
 import pytest
@@ -13,88 +9,34 @@ import pytest
 from forge import ForgeError, VerifyRequest
 from forge_transforms.hpu import TARGET, simulator
 from forge_transforms.hpu.verify import probes, verify
-from forge_transforms.hpu.verify.environment import Environment
-from forge_transforms.hpu.verify.interpreter import Interpreter
-from forge_transforms.hpu.verify.probing import Probe, find_probes, run_probes
-from tests.support import environments
-
-TOY_VLLM = {
-    "vllm/__init__.py": "",
-    "vllm/config.py": "",
-    "vllm/model_executor/layers/linear.py": "",
-    "vllm/platforms.py": "class Toy:\n    device_type = 'hpu'\ncurrent_platform = Toy()\n",
-    "vllm/plugins.py": """
-import os
-def load_general_plugins():
-    if os.environ.get("BREAK_LOADING"):
-        raise ValueError("cannot load")
-""",
-}
-TOY_STEPS = """
-import os, vllm
-from forge_hpu.probes import CannotRun, NotNeeded, expect
-def passes(): expect(not hasattr(vllm, "litter"), "steps share their state")
-def litters(): vllm.litter = True
-def fails(): expect(False, "the fault is in")
-def not_needed(): raise NotNeeded("the function is gone")
-def cannot_run(): raise CannotRun("no such tool")
-def lacks_a_module(): import absent
-def crashes(): os._exit(3)
-def reads_variable(): expect(os.environ.get("WANTED") == "yes", "unset")
-"""
-
-
-class Toy(environments.Environment):
-    def install(self, name, files, **manifest):
-        info = f"{name}-1.0.dist-info"
-        files = {**files, f"{info}/METADATA": f"Name: {name}\nVersion: 1.0\n"}
-        if manifest:
-            whole = {"schema": 1, "forge": "0.1", "transforms": [], **manifest}
-            files[f"{info}/forge.json"] = json.dumps(whole)
-        record = [f"{path},sha256={digest(text)},{len(text)}" for path, text in files.items()]
-        files[f"{info}/RECORD"] = "\n".join([*record, f"{info}/RECORD,,"])
-        for path, text in files.items():
-            (self.site_packages / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.site_packages / path).write_text(text)
-
-    def survey(self):
-        found = Environment.of(Interpreter(self.python, simulate=True))
-        return found.facts(), {check.name: check for check in found.checks()}
-
-    def probe(self, probes, statuses=None, simulate=True):
-        facts, checks = run_probes(Interpreter(self.python, simulate), probes, statuses or {})
-        return facts, {check.name: (check.result, check.detail) for check in checks}
-
-
-def digest(text):
-    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).rstrip(b"=").decode()
-
-
-def toy_probe(id, *steps, **variables):
-    return Probe(id, tuple(f"steps:{step}" for step in steps), tuple(variables.items()))
+from forge_transforms.hpu.verify.probing import find_probes
+from tests.support.toys import TOY_HABANA, TOY_VLLM, Toy, first_outcome, toy_probe
 
 
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
-    venv.create(tmp_path / "venv", symlinks=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("VLLM_PLUGINS", raising=False)
-    toy = Toy(tmp_path / "venv")
-    toy.install("torch", {"torch/__init__.py": "", "steps.py": TOY_STEPS})
-    return toy
+    return Toy.create(tmp_path / "venv")
 
 
 def test_each_transform_has_a_probe_with_steps():
     assert {p.id for p in find_probes() if p.steps} == {t.id for t in TARGET.transforms}
 
 
+def test_the_probes_that_need_the_plugin_are_those_of_the_companion():
+    needing = {probe.id for probe in find_probes() if probe.needs_plugin}
+    assert needing == {transform.id for transform in TARGET.companion.transforms}
+
+
 @pytest.mark.parametrize("package", [probes, simulator])
 def test_what_runs_in_the_users_interpreter_needs_no_forge(package):
     allowed = {*sys.stdlib_module_names, "habana_frameworks", "torch", "vllm", "vllm_gaudi"}
-    for path in set(Path(package.__file__).parent.glob("*.py")):
+    folder = Path(package.__file__).parent
+    for path in set(folder.glob("*.py")) - {folder / "__main__.py", folder / "staging.py"}:
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.level:
-                assert node.level == 1 or path.name == "__main__.py", path
+                assert node.level == 1, path
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 assert "_forge" not in ast.unparse(node), path
                 names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
@@ -127,6 +69,51 @@ def test_results_of_steps(toy):
     }
 
 
+def test_an_import_that_breaks_in_vllm_has_failed(toy):
+    toy.install("vllm", {**TOY_VLLM, "vllm/broken.py": "import absent"})
+    steps = "lacks_a_module_of_vllm", "lacks_a_name", "imports_broken_code"
+    _, results = toy.probe([toy_probe(step, step) for step in steps])
+    assert [result for result, _ in results.values()] == ["failed"] * 3
+
+
+def test_an_import_that_breaks_loading_fails_every_probe(toy):
+    toy.install("vllm", {**TOY_VLLM, "vllm/plugins.py": "from vllm._forge import memory"})
+    _, results = toy.probe([toy_probe("a", "passes")])
+    cause = "ModuleNotFoundError: No module named 'vllm._forge'"
+    assert results == {
+        "platform": ("failed", cause),
+        "a": ("failed", f"vLLM did not load: {cause}"),
+    }
+
+
+def test_an_import_error_that_vllm_swallows_in_the_plugin_is_found(toy):
+    platforms = TOY_VLLM["vllm/platforms.py"].replace("hpu", "")
+    toy.install("vllm", {**TOY_VLLM, "vllm/platforms.py": platforms})
+    entry = "[vllm.platform_plugins]\nhpu = vllm_gaudi:register\n"
+    files = {"vllm_gaudi/__init__.py": "def register(): from vllm import absent"}
+    toy.install("vllm_gaudi", {**files, "vllm_gaudi-1.0.dist-info/entry_points.txt": entry})
+    _, results = toy.probe([toy_probe("a", "passes")])
+    assert results["a"][0] == "failed"
+    assert "cannot import name 'absent'" in results["platform"][1]
+
+
+def test_progress_names_each_probe_once(toy):
+    toy.install("vllm", TOY_VLLM)
+    said = []
+    toy.probe([toy_probe("a", "passes", "litters"), toy_probe("b", "fails")], progress=said.append)
+    assert said == ["Loading vLLM ...", "Probing a (1 of 2) ...", "Probing b (2 of 2) ..."]
+
+
+def test_what_was_not_checked(toy):
+    ours = [first_outcome("our-fix"), first_outcome("our-other-fix", "skipped") | {"left": []}]
+    toy.install("vllm", TOY_VLLM, transforms=[first_outcome("empty-cache"), *ours])
+    not_checked = verify(VerifyRequest(toy.python)).not_checked
+    assert not_checked["without a probe"] == "our-fix"
+    assert not_checked["sites left as stock"].startswith("1 of empty-cache, 1 of our-fix;")
+    assert not_checked.keys() >= {"Intel's plugin", "a model", "compiled mode", "request features"}
+    assert "a real card" not in not_checked
+
+
 def test_the_manifest_never_excuses_a_failure(toy):
     toy.install("vllm", TOY_VLLM)
     steps = {"a": "fails", "b": "fails", "c": "passes", "d": "not_needed"}
@@ -142,6 +129,7 @@ def test_the_manifest_never_excuses_a_failure(toy):
 
 def test_on_a_card_no_step_is_forked(toy):
     toy.install("vllm", {**TOY_VLLM, "vllm/__init__.py": "import os\ndel os.fork\n"})
+    toy.install("habana_torch_plugin", TOY_HABANA)
     _, results = toy.probe([toy_probe("a", "litters", "passes")], simulate=False)
     assert results == {"a": ("passed", "")}
 
@@ -169,9 +157,18 @@ def test_stock_and_cuda_torch_are_named(toy):
     assert facts["vllm"] == f"1.0, imported from {toy.site_packages / 'vllm'}"
     assert facts["torch"] == "1.0, a CUDA build"
     assert checks["vllm build"].result == "failed"
+    assert "`forge install`" in checks["vllm build"].detail
     assert "torch" not in checks
     toy.install("habana_torch_plugin", {})
     assert "replaced Habana's torch" in toy.survey()[1]["torch"].detail
+
+
+def test_a_pair_from_the_first_release_of_forge_passes(toy):
+    toy.install("vllm", TOY_VLLM, build="1")
+    toy.install("vllm_gaudi", {"vllm_gaudi/__init__.py": ""}, build="2", companion_of="1")
+    _, checks = toy.survey()
+    assert [check.result for check in checks.values()] == ["passed"] * 5
+    assert checks["vllm build"].detail == "forged by forge 0.1.0"
 
 
 def test_changed_and_missing_files_are_named(toy):
@@ -184,11 +181,10 @@ def test_changed_and_missing_files_are_named(toy):
     assert files.detail == "2 changed since the build: vllm/config.py, vllm/plugins.py"
 
 
-@pytest.mark.parametrize(("companion_of", "result"), [("1", "passed"), ("other", "failed")])
-def test_the_manifests_must_belong_together(toy, companion_of, result):
+def test_the_manifests_must_belong_together(toy):
     toy.install("vllm", TOY_VLLM, build="1")
-    toy.install("vllm_gaudi", {"vllm_gaudi/__init__.py": ""}, build="2", companion_of=companion_of)
-    assert toy.survey()[1]["pair"].result == result
+    toy.install("vllm_gaudi", {"vllm_gaudi/__init__.py": ""}, build="2", companion_of="other")
+    assert toy.survey()[1]["pair"].result == "failed"
 
 
 def test_a_plugin_that_is_switched_off_is_not_checked(toy, monkeypatch):
@@ -213,7 +209,10 @@ def test_bad_environments_are_refused(toy):
     with pytest.raises(ForgeError, match="cannot import vllm"):
         toy.survey()
     toy.install("vllm", TOY_VLLM, schema=2)
-    with pytest.raises(ForgeError, match=r"forge\.json is damaged"):
+    with pytest.raises(ForgeError, match=r"has schema 2\. Upgrade forge"):
+        toy.survey()
+    toy.install("vllm", TOY_VLLM, transforms=None)
+    with pytest.raises(ForgeError, match=r"forge\.json of .* is damaged\. Rebuild"):
         toy.survey()
     with pytest.raises(ForgeError, match="did not run as Python"):
         verify(VerifyRequest(Path("/bin/true")))

@@ -5,7 +5,7 @@ one (`platform`, `worker`) takes the plugin's place where that is absent or swit
 through entry points, so they are active in every process that inherits the environment.
 
 This code runs in the user's interpreter, which has no forge: it imports only the standard
-library, torch, vllm and itself. `__main__` is the exception.
+library, torch, vllm and itself. `__main__` and `staging`, which start it, are the exceptions.
 """
 
 import os

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..verify.staging import child_variables
+from .staging import with_simulator
 
 USAGE = "usage: python -m forge_transforms.hpu.simulator COMMAND [ARGUMENT]..."
 
@@ -14,7 +14,7 @@ def main(command: Sequence[str]) -> int:
         print(USAGE, file=sys.stderr)
         return 0 if list(command) in (["-h"], ["--help"]) else 2
     try:
-        os.execvpe(command[0], list(command), child_variables(os.environ, simulate=True))
+        os.execvpe(command[0], list(command), with_simulator(os.environ))
     except OSError as error:
         print(f"error: cannot run {command[0]!r}: {error}", file=sys.stderr)
         return 2

@@ -5,6 +5,8 @@ from forge import Check, Verification, VerifyRequest
 from .environment import Environment
 from .interpreter import Interpreter
 from .model import try_model
+from .omissions import omissions
+from .probes._card import headline
 from .probing import find_probes, run_probes
 
 
@@ -12,14 +14,16 @@ def verify(request: VerifyRequest) -> Verification:
     interpreter = Interpreter(request.python, request.simulate)
     environment = Environment.of(interpreter)
     facts, checks = environment.facts(), list(environment.checks())
-    probes = [p for p in find_probes() if environment.uses_plugin or not p.needs_plugin]
-    if environment.why_no_card:
+    known = find_probes()
+    not_checked = dict(omissions(request, environment, known))
+    probes = [probe for probe in known if environment.uses_plugin or not probe.needs_plugin]
+    if why := environment.why_no_card:
         names = [probe.id for probe in probes] + (["model"] if request.model else [])
-        checks += [Check(name, "cannot-run", "there is no Gaudi card") for name in names]
-        return Verification(facts, tuple(checks))
+        checks += [Check(name, "cannot-run", headline(why)) for name in names]
+        return Verification(facts, tuple(checks), not_checked)
 
-    learnt, results = run_probes(interpreter, probes, environment.statuses())
+    learnt, results = run_probes(interpreter, probes, environment.statuses(), request.progress)
     checks += results
     if request.model:
-        checks += try_model(interpreter, request.model)
-    return Verification(facts | learnt, tuple(checks))
+        checks += try_model(interpreter, request.model, request.progress)
+    return Verification(facts | learnt, tuple(checks), not_checked)

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from forge import Check, ForgeError
+from forge import Check, ForgeError, Manifest, changed_files
 
 from .installation import Installation
 from .interpreter import Interpreter
+from .probes._card import ABSENT
 
 FILES_NAMED = 5
+MEND = "run `forge install` for this interpreter"
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,13 @@ class Environment:
     torch: Installation
     torch_is_cuda: bool
     habana: Installation | None
-    why_no_card: str | None
+    card: Check | None
+    """Whether a card could be acquired; none when simulating."""
 
     @classmethod
     def of(cls, interpreter: Interpreter) -> "Environment":
         python = interpreter.python
-        run = interpreter.run("_survey", *([] if interpreter.simulate else ["--find-card"]))
+        run = interpreter.run("_survey", *interpreter.card_option)
         if not (survey := run.records.get("survey")):
             said = run.log.strip().rpartition("\n")[2] or f"it ended with status {run.status}"
             raise ForgeError(f"{python} did not run as Python 3.10 or newer: {said}")
@@ -49,7 +53,7 @@ class Environment:
             torch=found["torch"],
             torch_is_cuda=survey["cuda_torch"],
             habana=found.get("habana_torch_plugin"),
-            why_no_card=survey["why_no_card"],
+            card=None if interpreter.simulate else run.check("card"),
         )
 
     @property
@@ -61,22 +65,29 @@ class Environment:
     def in_use(self) -> list[Installation]:
         return [self.vllm, self.plugin] if self.plugin and self.uses_plugin else [self.vllm]
 
+    @property
+    def why_no_card(self) -> str | None:
+        return self.card.detail if self.card and not self.card.ok else None
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        """Those of the builds that really run."""
+        return [it.manifest for it in self.in_use if it.manifest and not it.is_shadowed]
+
     def statuses(self) -> dict[str, str]:
-        """What the build said of each transform, as far as it is the build that runs."""
-        manifests = [it.manifest for it in self.in_use if it.manifest and not it.is_shadowed]
-        return {t["id"]: t["status"] for manifest in manifests for t in manifest["transforms"]}
+        """What the build said of each transform."""
+        return {t.id: t.status.value for manifest in self.manifests for t in manifest.transforms}
 
     def facts(self) -> dict[str, str]:
         plugin = _describe(self.plugin) if self.plugin else "not installed"
         if self.plugin and not self.uses_plugin:
             plugin += " (not in use)"
-        device = "none" if self.why_no_card else "a Gaudi card"
         return {
             "python": f"{self.python_version} at {self.interpreter.python}",
             "vllm": _describe(self.vllm),
             "plugin": plugin,
             "torch": self._describe_torch(),
-            "device": "simulated on the CPU" if self.interpreter.simulate else device,
+            "device": self._describe_device(),
         }
 
     def checks(self) -> Iterator[Check]:
@@ -87,9 +98,16 @@ class Environment:
         if self.torch_is_cuda and self.habana:
             detail = "a CUDA build has replaced Habana's torch: reinstall Habana's"
             yield Check("torch", "warning" if self.interpreter.simulate else "failed", detail)
+        if self.card and self.why_no_card:
+            detail = f"{self.why_no_card.rstrip('.')}. To check on the CPU instead, add --simulate."
+            yield replace(self.card, detail=detail)
+
+    def _describe_device(self) -> str:
+        if self.interpreter.simulate:
+            return "simulated on the CPU"
         if self.why_no_card:
-            way_on = "To check on the CPU instead, add --simulate."
-            yield Check("card", "cannot-run", f"No Gaudi card: {self.why_no_card}. {way_on}")
+            return "none" if self.why_no_card.startswith(ABSENT) else "none that can be used"
+        return "a Gaudi card"
 
     def _describe_torch(self) -> str:
         if self.torch_is_cuda:
@@ -112,13 +130,11 @@ def _check_installation(installation: Installation) -> Iterator[Check]:
             f"{installation.version}. Leave that checkout's folder, or take it off PYTHONPATH."
         )
         yield Check(f"{name} import", "warning", detail)
-    if not manifest:
-        option = "" if name == "vllm" else " --plugin"
-        mend = f"install the wheel from `forge build{option}`"
-        yield Check(f"{name} build", "failed", f"stock, not forged: {mend}")
+    if not manifest or not installation.info:
+        yield Check(f"{name} build", "failed", f"stock, not forged: {MEND}")
         return
-    yield Check(f"{name} build", "passed", f"forged by forge {manifest['forge']}")
-    if changed := installation.changed_files():
+    yield Check(f"{name} build", "passed", f"forged by forge {manifest.forge}")
+    if changed := changed_files(Path(installation.info)):
         listed = ", ".join(changed[:FILES_NAMED]) + (", ..." if changed[FILES_NAMED:] else "")
         yield Check(f"{name} files", "failed", f"{len(changed)} changed since the build: {listed}")
     else:
@@ -127,6 +143,6 @@ def _check_installation(installation: Installation) -> Iterator[Check]:
 
 def _check_pair(vllm: Installation, plugin: Installation) -> Check:
     assert plugin.manifest
-    if vllm.manifest and plugin.manifest.get("companion_of") == vllm.manifest["build"]:
+    if vllm.manifest and plugin.manifest.companion_of == vllm.manifest.build:
         return Check("pair", "passed", "both wheels come from one build")
-    return Check("pair", "failed", "the plugin was forged for another vLLM: install both wheels")
+    return Check("pair", "failed", f"the plugin was forged for another vLLM: {MEND}")

@@ -4,17 +4,21 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forge import Check, ForgeError
+from forge import Check
 
-from .staging import PACKAGE, child_variables
+from ..simulator.staging import PACKAGE, with_code, with_simulator
+from .processes import supervised
 
 PROBES = f"{PACKAGE}.probes"
+PROBES_FOLDER = Path(__file__).parent / "probes"
 LOG_LINES = 40
+SECONDS_BETWEEN_LOOKS = 0.2
 # Everything runs on one host, and a check is no usage to report.
 DEFAULTS = {"GLOO_SOCKET_IFNAME": "lo", "VLLM_HOST_IP": "127.0.0.1", "VLLM_NO_USAGE_STATS": "1"}
 
@@ -31,7 +35,7 @@ class Run:
 
     def check(self, name: str) -> Check:
         """The result of that step. One that reported nothing has not passed."""
-        if record := self.records.get(name):
+        if "result" in (record := self.records.get(name, {})):
             return Check(name, record["result"], record.get("detail", ""), record.get("trace", ""))
         return Check(name, "cannot-run", "its process ended without a result", self.log_tail)
 
@@ -41,24 +45,41 @@ class Interpreter:
     python: Path
     simulate: bool
 
-    def run(self, module: str, *arguments: str, variables: Mapping[str, str] | None = None) -> Run:
+    @property
+    def card_option(self) -> list[str]:
+        return [] if self.simulate else ["--card"]
+
+    def run(
+        self,
+        module: str,
+        *arguments: str,
+        variables: Mapping[str, str] | None = None,
+        on_start: Callable[[str], None] = lambda step: None,
+    ) -> Run:
         """With `-m` and in the current folder, so that it imports what the user's Python would."""
-        merged = {**DEFAULTS, **os.environ, **(variables or {})}
+        merged = with_code({**DEFAULTS, **os.environ, **(variables or {})}, PROBES_FOLDER)
+        environment = with_simulator(merged) if self.simulate else merged
         with tempfile.TemporaryDirectory() as folder:
             results, log = Path(folder, "results"), Path(folder, "log")
             results.touch()
-            try:
-                # A file, since a pipe would stay open for as long as any stray engine process.
-                with log.open("wb") as output:
-                    status = subprocess.call(
-                        [str(self.python), "-m", f"{PROBES}.{module}", str(results), *arguments],
-                        env=child_variables(merged, simulate=self.simulate),
-                        stdin=subprocess.DEVNULL,
-                        stdout=output,
-                        stderr=output,
-                    )
-            except OSError as error:
-                raise ForgeError(f"Cannot run the probes in {self.python}: {error}.") from error
-            records = [json.loads(line) for line in results.read_bytes().splitlines()]
+            command = [str(self.python), "-m", f"{PROBES}.{module}", str(results), *arguments]
+            with supervised(command, environment, log) as process:
+                records = _follow(process, results, on_start)
             text = log.read_text(encoding="utf-8", errors="replace")
-        return Run({record["name"]: record for record in records}, status, text)
+        return Run(records, process.returncode, text)
+
+
+def _follow(
+    process: "subprocess.Popen[bytes]", results: Path, on_start: Callable[[str], None]
+) -> dict[str, dict[str, Any]]:
+    """The last record of each step, read while the process writes them."""
+    records: dict[str, dict[str, Any]] = {}
+    while process.returncode is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(SECONDS_BETWEEN_LOOKS)
+        *whole_lines, _ = results.read_bytes().split(b"\n")
+        for record in map(json.loads, whole_lines):
+            if record["name"] not in records:
+                on_start(record["name"])
+            records[record["name"]] = record
+    return records

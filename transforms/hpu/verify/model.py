@@ -2,22 +2,36 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from forge import Check
 
 from .interpreter import Interpreter
+from .probes._card import why_refused
 from .probes._model import STEPS
 
 # The caller sees only that the engine died. The cause is in the engine's own log.
 ENGINE_ERROR = re.compile(r"^\(EngineCore.*?\b(\w+(?:Error|Exception)(?:: .*)?)$", re.MULTILINE)
 
 
-def try_model(interpreter: Interpreter, model: str, **options: object) -> list[Check]:
+def try_model(
+    interpreter: Interpreter,
+    model: str,
+    progress: Callable[[str], None] = lambda step: None,
+    **options: object,
+) -> list[Check]:
     """`options` go to `vllm.LLM`."""
     spawn = {"VLLM_WORKER_MULTIPROC_METHOD": "spawn"}  # as Intel's plugin asks
-    run = interpreter.run("_model", model, json.dumps(options), variables=spawn)
-    started = run.check(STEPS[0]).ok
+    run = interpreter.run(
+        *("_model", model, json.dumps(options)),
+        variables=spawn,
+        on_start=lambda step: progress(f"Trying the model: {step} ..."),
+    )
+    first = run.check(STEPS[0])
+    started = first.ok
+    if not started and (refusal := why_refused(f"{run.log}\n{first.trace}")):
+        return [Check(f"model {first.name}", "cannot-run", refusal, first.trace)]
     checks = [run.check(step) for step in (STEPS if started else STEPS[:1])]
     cause = ENGINE_ERROR.search(run.log)
     if started and checks[-1].ok and run.status:

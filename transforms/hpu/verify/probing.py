@@ -1,14 +1,17 @@
 """Find the probes, run their steps, and give one result for each transform."""
 
 import ast
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forge import Check
+from forge import Check, discover
 
-from .interpreter import PROBES, Interpreter, Run
+from .. import plugin_fixes
+from .interpreter import PROBES, PROBES_FOLDER, Interpreter, Run
+from .probes._card import headline
 
 WORST_FIRST = ("failed", "cannot-run", "passed", "not-needed")
 
@@ -18,15 +21,15 @@ class Probe:
     id: str
     steps: tuple[str, ...]
     variables: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def needs_plugin(self) -> bool:
-        return self.id.startswith("plugin-")
+    needs_plugin: bool = False
 
 
-def find_probes(folder: Path = Path(__file__).parent / "probes") -> list[Probe]:
+def find_probes(folder: Path = PROBES_FOLDER) -> list[Probe]:
+    """Those of vLLM's transforms, then those of the plugin's."""
+    of_plugin = {transform.id for transform in discover(plugin_fixes.__name__)}
     probes = map(_read_probe, sorted(folder.glob("[!_]*.py")))
-    return sorted(probes, key=lambda probe: probe.needs_plugin)
+    marked = (replace(probe, needs_plugin=probe.id in of_plugin) for probe in probes)
+    return sorted(marked, key=lambda probe: probe.needs_plugin)
 
 
 def _read_probe(path: Path) -> Probe:
@@ -41,19 +44,28 @@ def _read_probe(path: Path) -> Probe:
 
 
 def run_probes(
-    interpreter: Interpreter, probes: Sequence[Probe], statuses: Mapping[str, str]
+    interpreter: Interpreter,
+    probes: Sequence[Probe],
+    statuses: Mapping[str, str],
+    progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[dict[str, str], list[Check]]:
     """Facts about the loaded vLLM, and the checks."""
+    announce = _announcer(probes, progress)
+
+    def run(batch: _Batch) -> Run:
+        arguments = *interpreter.card_option, *batch.steps
+        variables = dict(batch.variables)
+        return interpreter.run("_runner", *arguments, variables=variables, on_start=announce)
+
     plain, *special = _batches(probes, share=interpreter.simulate)
-    first = interpreter.run("_runner", *plain.steps)
-    if not (load := first.check("load")).ok:
-        unrun = [Check(probe.id, "cannot-run", "vLLM did not load") for probe in probes]
-        return {}, [replace(load, name="platform"), *unrun]
+    progress("Loading vLLM ...")
+    first = run(plain)
+    if not first.check("load").ok:
+        return {}, _not_loaded(first, probes)
 
     results = _results(first, plain.steps)
     for batch in special:
-        run = interpreter.run("_runner", *batch.steps, variables=dict(batch.variables))
-        results |= _results(run, batch.steps)
+        results |= _results(run(batch), batch.steps)
     loaded = first.records["load"]
     facts = {"platform": loaded["platform"]}
     if loaded["patches"]:
@@ -62,6 +74,28 @@ def run_probes(
         _conclude(probe.id, [results[step] for step in probe.steps], statuses.get(probe.id))
         for probe in probes
     ]
+
+
+def _announcer(probes: Sequence[Probe], progress: Callable[[str], None]) -> Callable[[str], None]:
+    """Names each probe once, as the first of its steps starts."""
+    firsts = {probe.steps[0]: probe.id for probe in probes}
+    numbers = itertools.count(1)
+
+    def announce(step: str) -> None:
+        if step in firsts:
+            progress(f"Probing {firsts[step]} ({next(numbers)} of {len(probes)}) ...")
+
+    return announce
+
+
+def _not_loaded(run: Run, probes: Iterable[Probe]) -> list[Check]:
+    load, record = run.check("load"), run.records.get("load", {})
+    name, each = "platform", Check("", "cannot-run", "vLLM did not load")
+    if record.get("no_card"):
+        name, each = "card", Check("", "cannot-run", headline(load.detail))
+    elif record.get("broken_import"):  # which each probe would meet
+        each = Check("", "failed", f"vLLM did not load: {load.detail}")
+    return [replace(load, name=name), *(replace(each, name=probe.id) for probe in probes)]
 
 
 @dataclass(frozen=True)
@@ -83,7 +117,7 @@ def _batches(probes: Iterable[Probe], share: bool) -> list[_Batch]:
 
 
 def _results(run: Run, steps: Iterable[str]) -> dict[str, Check]:
-    """vLLM loads by itself, so if it didn't here, that is the fault of the probe's variables."""
+    """vLLM loads by itself, so if it didn't here, the probe's variables or the card are why."""
     load = run.check("load")
     return {step: run.check(step) if load.ok else load for step in steps}
 

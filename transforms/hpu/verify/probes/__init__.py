@@ -1,13 +1,15 @@
 """Probes: each fails on stock vLLM and passes on the forged one, on a card or simulated.
 
-A transform's probe is the module named like its id, with underscores. Those named `plugin_*` run
-only over Intel's plugin. Modules whose name starts with `_` are helpers.
+A transform's probe is the module named like its id, with underscores. That of a transform of
+Intel's plugin runs only over the plugin. Modules whose name starts with `_` are helpers.
 
 - Each top-level function named `probe` or `probe_*` is a step. It takes no arguments and has a
   process to itself, with the HPU platform and vLLM's general plugins loaded, so it need not clean
   up. A module-level `VARIABLES = {"NAME": "value"}`, a literal, is set before anything loads.
 - A step passes by returning, and fails by raising: use `expect`, since `-O` drops `assert`. It
   raises `NotNeeded` on evidence that this release lacks the fault, `CannotRun` if it can't tell.
+  An `ImportError` fails it, unless the probe itself asked for a package of someone else's.
+- Together the steps reach each kind of site that the transform rewrites, by what the site does.
 - A probe imports only the standard library, torch, vllm, vllm_gaudi and, relatively, its helpers.
   It never imports `vllm._forge`, or it would fail on stock for the wrong reason.
 - Tensors go on the device `"hpu"`. The simulator keeps those on the CPU, so never test `.device`.

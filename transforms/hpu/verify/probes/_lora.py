@@ -9,13 +9,18 @@ import torch
 SETTINGS = tuple(itertools.product((False, True), (1, 2, 3)))
 
 
+def bare(layer_class: Any) -> Any:
+    layer = layer_class.__new__(layer_class)
+    torch.nn.Module.__init__(layer)
+    return layer
+
+
 def wrappers(layer_class: Any, tp_size: int = 1) -> list[str | None]:
     """For each of `SETTINGS`, the name of the first wrapper that accepts such a layer."""
     from vllm.config.lora import LoRAConfig
     from vllm.lora import utils
 
-    layer = layer_class.__new__(layer_class)
-    torch.nn.Module.__init__(layer)
+    layer = bare(layer_class)
     layer.tp_size = tp_size
 
     def first(sharded: bool, packed: int) -> str | None:

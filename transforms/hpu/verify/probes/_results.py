@@ -7,6 +7,8 @@ from pathlib import Path
 
 from . import CannotRun, NotNeeded
 
+CHECKED_PACKAGES = {"vllm", "vllm_gaudi"}
+
 
 def write(results: Path, name: str, **fields: object) -> None:
     with results.open("a", encoding="utf-8") as file:
@@ -15,6 +17,7 @@ def write(results: Path, name: str, **fields: object) -> None:
 
 def record(results: Path, name: str, step: Callable[[], str | None]) -> bool:
     """Run a step, write its result, and tell whether it passed."""
+    write(results, name)  # it has started
     try:
         detail = step()
     except NotNeeded as evidence:
@@ -29,7 +32,18 @@ def record(results: Path, name: str, step: Callable[[], str | None]) -> bool:
 
 
 def _says_nothing_of_the_fault(error: Exception) -> bool:
-    return isinstance(error, CannotRun | ImportError)
+    if isinstance(error, ImportError):
+        return not is_broken_import(error)
+    return isinstance(error, CannotRun)
+
+
+def is_broken_import(error: Exception) -> bool:
+    """Whether an import failed inside vLLM or the plugin, or asked for something of theirs."""
+    if not isinstance(error, ImportError):
+        return False
+    frames = traceback.walk_tb(error.__traceback__)
+    modules = [error.name, *(frame.f_globals.get("__name__") for frame, _ in frames)]
+    return any(str(module).partition(".")[0] in CHECKED_PACKAGES for module in modules)
 
 
 def _describe(error: Exception) -> str:

@@ -15,8 +15,10 @@ hpu: Any = getattr(torch, "hpu", None)
 def has_module(name: str) -> bool:
     try:
         return find_spec(name) is not None
-    except ModuleNotFoundError:  # a parent package is missing
-        return False
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):  # a parent package is missing
+            return False
+        raise
 
 
 @contextlib.contextmanager

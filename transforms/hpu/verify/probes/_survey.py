@@ -1,10 +1,11 @@
-"""Describe this interpreter without importing vLLM: `_survey FILE [--find-card]`."""
+"""Describe this interpreter without importing vLLM: `_survey FILE [--card]`."""
 
 import sys
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from ._card import acquire
 from ._results import write
 
 
@@ -20,21 +21,7 @@ def distribution(name: str) -> dict[str, str | None] | None:
     return {"version": None, "info": None, "imported": imported} if imported else None
 
 
-def why_no_card() -> str | None:
-    try:
-        import torch
-
-        if not find_spec("habana_frameworks"):
-            return "Habana's library, habana_frameworks, is not installed"
-        import habana_frameworks.torch  # noqa: F401
-
-        available = torch.hpu.is_available()  # type: ignore[attr-defined]
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
-    return None if available else "torch.hpu.is_available() is false"
-
-
-def main(results: Path, find_card: bool) -> None:
+def main(results: Path, on_card: bool) -> None:
     names = ("vllm", "vllm_gaudi", "torch", "habana_torch_plugin")
     write(
         results,
@@ -42,8 +29,10 @@ def main(results: Path, find_card: bool) -> None:
         python=sys.version.split()[0],
         distributions={name: distribution(name) for name in names},
         cuda_torch=any(map(_is_cuda_library, _torch_files())),
-        why_no_card=why_no_card() if find_card else None,
     )
+    if on_card:
+        why = acquire()
+        write(results, "card", result="cannot-run" if why else "passed", detail=why or "")
 
 
 def _torch_files() -> list[Path]:
@@ -56,4 +45,4 @@ def _is_cuda_library(path: Path) -> bool:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--find-card" in sys.argv)
+    main(Path(sys.argv[1]), "--card" in sys.argv)

@@ -16,8 +16,7 @@ def probe_eager() -> None:
 
 
 def probe_compiled() -> None:
-    """Intel's plugin compiles the sampler."""
-    _check_ranks(torch.compile(_sampler().gather_logprobs, backend="hpu_backend", dynamic=False))
+    _check_ranks(_compiled(_sampler().gather_logprobs))
 
 
 def probe_chosen_tokens() -> None:
@@ -25,10 +24,11 @@ def probe_chosen_tokens() -> None:
     method = getattr(sampler, "gather_specific_token_logprobs", None)
     if not method or "batched_count_greater_than" not in method.__code__.co_names:
         raise NotNeeded("batched_count_greater_than has no second caller")
-    for rows in (2, 3):
-        logprobs, tokens = _batch(rows)
-        result = sampler().gather_specific_token_logprobs(logprobs, {0: [5]}, tokens)
-        _expect_ranks(result, rows)
+    gather = sampler().gather_specific_token_logprobs
+    for variant in (gather, _compiled(gather)):
+        for rows in (2, 3):
+            logprobs, tokens = _batch(rows)
+            _expect_ranks(variant(logprobs, {0: [5]}, tokens), rows)
 
 
 def probe_empty_batch() -> None:
@@ -46,6 +46,11 @@ def _sampler() -> Any:
     from vllm.v1.sample.sampler import Sampler
 
     return Sampler
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As Intel's plugin compiles the sampler."""
+    return torch.compile(function, backend="hpu_backend", dynamic=False)
 
 
 def _batch(rows: int) -> tuple[torch.Tensor, torch.Tensor]:

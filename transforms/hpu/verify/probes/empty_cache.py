@@ -1,20 +1,58 @@
 """Shared code frees cached memory through the platform, never through torch's allocator."""
 
+from collections.abc import Callable
 from unittest import mock
 
-from . import expect
+import torch
+
+from . import NotNeeded, expect
+from ._support import has_module
 
 
 def probe_clean_up() -> None:
     from vllm.distributed import cleanup_dist_env_and_memory
 
-    cleanup_dist_env_and_memory()
+    _check("clean-up", cleanup_dist_env_and_memory, releases=1)
+    # vLLM hides one spelling's error behind a warning, so watch for the calls.
+    with (
+        mock.patch.object(torch._C, "_host_emptyCache", create=True) as private,
+        mock.patch.object(torch.accelerator, "empty_host_cache", create=True) as public,
+    ):
+        cleanup_dist_env_and_memory()
+    expect(not (private.called or public.called), "clean-up empties a host cache that Gaudi lacks")
 
 
-def probe_platform_is_asked() -> None:
-    from vllm.distributed import cleanup_dist_env_and_memory
+def probe_memory_profiling() -> None:
+    from vllm.platforms import current_platform
+    from vllm.utils import mem_utils
+
+    def profile() -> None:
+        with mem_utils.memory_profiling(mock.MagicMock(), 0):
+            pass
+
+    # Only the releasing is of interest, not the measuring.
+    with (
+        mock.patch.object(mem_utils, "MemoryProfilingResult"),
+        mock.patch.object(torch.accelerator, "reset_peak_memory_stats"),
+        mock.patch.object(type(current_platform), "reset_peak_memory_stats", create=True),
+    ):
+        _check("memory profiling", profile, releases=2)
+
+
+def probe_sampler_buffers() -> None:
+    """The oldest releases spell this one with `torch.cuda`, which frees nothing on Gaudi."""
+    if not has_module("vllm.v1.sample.ops.topk_topp_triton"):
+        raise NotNeeded("this release has no such buffers")
+    from vllm.v1.sample.ops.topk_topp_triton import reset_buffer_cache
+
+    _check("resetting the sampler's buffers", reset_buffer_cache, releases=1)
+
+
+def _check(what: str, action: Callable[[], object], releases: int) -> None:
+    """It works on the platform as it is, and calls the platform's `empty_cache` if there is one."""
     from vllm.platforms import current_platform
 
+    action()
     with mock.patch.object(type(current_platform), "empty_cache", create=True) as empty_cache:
-        cleanup_dist_env_and_memory()
-    expect(empty_cache.called, "clean-up did not call the platform's empty_cache")
+        action()
+    expect(empty_cache.call_count >= releases, f"{what} bypasses the platform's empty_cache")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from . import expect
-from ._lora import wrap, wrappers
-from ._support import worker_context
+from . import NotNeeded, expect
+from ._lora import bare, wrap, wrappers
+from ._support import has_module, worker_context
 
 # Starts with "vllm", and yet is outside that package.
 PLUGIN_MODULE = "vllm_plugin.layers"
@@ -21,10 +21,39 @@ def probe_subclass_gets_parents_wrapper() -> None:
             )
 
 
-def probe_real_layer_is_wrapped() -> None:
+def probe_real_layers() -> None:
+    from vllm.lora.layers import ColumnParallelLinearWithLoRA
+
     with worker_context():
-        layer = _subclass(_layers()["RowParallelLinear"], PLUGIN_MODULE)(16, 8)
-        expect(wrap(layer) is not layer, "a plugin's subclass of RowParallelLinear gets no LoRA")
+        row = _subclass(_layers()["RowParallelLinear"], PLUGIN_MODULE)(16, 8)
+        expect(wrap(row) is not row, "a plugin's subclass of RowParallelLinear gets no LoRA")
+        merged = _subclass(_layers()["MergedColumnParallelLinear"], PLUGIN_MODULE)(16, [8, 8])
+        expect(
+            ColumnParallelLinearWithLoRA(merged).is_merged_col_linear,
+            "LoRA slices a plugin's subclass of MergedColumnParallelLinear as a plain layer",
+        )
+
+
+def probe_gate() -> None:
+    if not has_module("vllm.lora.layers.gate_linear"):
+        raise NotNeeded("this release has no wrapper for a router's gate")
+    from vllm.model_executor.layers.fused_moe.router.gate_linear import GateLinear
+
+    found = wrappers(_subclass(GateLinear, PLUGIN_MODULE))
+    expect(found == wrappers(GateLinear), "a plugin's subclass of GateLinear gets no LoRA")
+
+
+def probe_wrapper_of_a_model() -> None:
+    """vLLM's list of wrappers holds this one only once the model is loaded."""
+    if not has_module("vllm.models.inkling2.nvidia.lora"):
+        raise NotNeeded("no model of this release has a wrapper of its own")
+    from vllm.config.lora import LoRAConfig
+    from vllm.models.inkling2.nvidia.lora import PACKED_MODULES_MAPPING, Inkling2QKVRWithLoRA
+
+    layer = bare(_subclass(_layers()["MergedColumnParallelLinear"], PLUGIN_MODULE))
+    packed = PACKED_MODULES_MAPPING["qkvr"]
+    accepted = Inkling2QKVRWithLoRA.can_replace_layer(layer, LoRAConfig(), packed)
+    expect(accepted, "Inkling2's wrapper refuses a plugin's subclass of its layer")
 
 
 def probe_in_tree_layers_are_unchanged() -> None:

@@ -1,10 +1,12 @@
 """The plugin's runner samples a padded subset of its batch as each request asks."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from . import expect
+from ._step import arguments_of, one_step
 from ._support import worker_context
 
 # Token 0 leads, but so narrowly that random sampling would hardly ever pick it.
@@ -12,7 +14,7 @@ _VOCAB_SIZE = 4096
 _LEADING = [0.2, 0.1]
 
 
-def probe() -> None:
+def probe_padded_subset() -> None:
     from vllm import SamplingParams
 
     wanted = {
@@ -31,6 +33,25 @@ def probe() -> None:
     tokens = output.sampled_token_ids.flatten().tolist()
     wrong = [name for name, token in zip(names, tokens, strict=False) if token != wanted[name][1]]
     expect(not wrong, f"the sampler gave the wrong token for: {', '.join(wrong)}")
+
+
+def probe_steps() -> None:
+    """Two paths through a step of the runner: structured output, and verifying draft tokens."""
+    from vllm import SamplingParams
+
+    biased = SamplingParams(temperature=0, logit_bias={1000: 100})
+    with worker_context() as config:
+        runner = _runner(config, {"decode": biased, "prompt": SamplingParams(temperature=0)})
+        logits = torch.zeros(1, _VOCAB_SIZE, device="hpu")
+        with one_step(runner, logits, prompts=["prompt"]) as stepping:
+            _, _, owners, *_ = arguments_of(stepping, "_run_sampling", grammar=object())
+        expect(owners == ["decode", "prompt"], "structured output is sampled for the wrong request")
+
+        logits = torch.zeros(2, _VOCAB_SIZE, device="hpu")
+        drafts = SimpleNamespace(num_draft_tokens=[1], bonus_logits_indices=slice(1, 2))
+        with one_step(runner, logits, drafts=drafts) as stepping:
+            _, _, verifying, _ = arguments_of(stepping, "rejection_sampler")
+        expect(verifying[0, 1000].item() == 100, "draft tokens are verified without logit_bias")
 
 
 def _runner(config: Any, requests: dict[str, Any]) -> Any:

@@ -1,0 +1,41 @@
+"""What a run of `forge verify` does not look at."""
+
+from collections.abc import Iterator, Sequence
+
+from forge import Status, VerifyRequest
+
+from .environment import Environment
+from .probing import Probe
+
+_REWRITTEN = (Status.APPLIED, Status.ALREADY_APPLIED)
+
+
+def omissions(
+    request: VerifyRequest, environment: Environment, probes: Sequence[Probe]
+) -> Iterator[tuple[str, str]]:
+    """Each thing, with the reason or the way to check it."""
+    outcomes = [outcome for manifest in environment.manifests for outcome in manifest.transforms]
+    probed = {probe.id for probe in probes}
+    if unprobed := [o.id for o in outcomes if o.id not in probed and o.status in _REWRITTEN]:
+        yield "without a probe", ", ".join(unprobed)
+    if left := [f"{len(outcome.left)} of {outcome.id}" for outcome in outcomes if outcome.left]:
+        yield "sites left as stock", f"{', '.join(left)}; forge.json lists them"
+    if request.simulate:
+        yield "a real card", "this run was simulated; run it without --simulate"
+    if not environment.uses_plugin:
+        state = "not in use" if environment.plugin else "not installed"
+        yield "Intel's plugin", f"it is {state}, so its transforms were not probed"
+    if not request.model:
+        yield "a model", "none was loaded; name one with --model"
+    yield "compiled mode", "no model is compiled, and lazy mode and HPU graphs are not tried"
+    yield "several cards", "everything runs on one device"
+    yield "request features", _features(bool(request.model) and not environment.why_no_card)
+
+
+def _features(tried_model: bool) -> str:
+    if not tried_model:
+        return "no request was served"
+    return (
+        "random sampling, penalties, structured output, speculative decoding,\n"
+        "LoRA adapters, images and the HTTP server"
+    )

@@ -13,13 +13,11 @@ def probe_clean_up() -> None:
     from vllm.distributed import cleanup_dist_env_and_memory
 
     _check("clean-up", cleanup_dist_env_and_memory, releases=1)
-    # vLLM hides one spelling's error behind a warning, so watch for the calls.
-    with (
-        mock.patch.object(torch._C, "_host_emptyCache", create=True) as private,
-        mock.patch.object(torch.accelerator, "empty_host_cache", create=True) as public,
-    ):
-        cleanup_dist_env_and_memory()
-    expect(not (private.called or public.called), "clean-up empties a host cache that Gaudi lacks")
+    # vLLM hides this one's absence behind a warning. Intel's plugin adds one that does nothing.
+    if not hasattr(torch._C, "_host_emptyCache"):
+        with mock.patch.object(torch._C, "_host_emptyCache", create=True) as missing:
+            cleanup_dist_env_and_memory()
+        expect(not missing.called, "clean-up empties a host cache that Gaudi lacks")
 
 
 def probe_memory_profiling() -> None:

@@ -14,6 +14,11 @@ SOURCE_HELP = (
 
 source = click.option("--source", metavar="S", help=SOURCE_HELP)
 
+python = click.option(
+    "--python", metavar="PY", help="An interpreter or a venv. Default: the one that has vLLM."
+)
+dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
+
 
 def common(command: Command) -> Command:
     target = click.option("--target", metavar="NAME", help="Optional while only one is installed.")

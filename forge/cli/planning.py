@@ -1,11 +1,14 @@
 """From command-line options to a plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ForgeError
+from ..folders import STORE
 from ..metadata import checked_label
 from ..plan import Plan, in_plugin, make_plan
+from ..project import Project
 from ..report import summary
 from ..report.data import plan_as_dict
 from ..report.text import note, show, show_json, warn
@@ -26,14 +29,22 @@ class Choice:
     local_version: str | None = None
 
 
-def plan_for(target: Target, source: str | None, choice: Choice) -> Plan:
+Finder = Callable[[Project], Path | None]
+"""Gives what to read where no option names a source: a dist-info, an egg-link or a wheel."""
+
+
+def plan_for(
+    target: Target, source: str | None, choice: Choice, find: Finder | None = None
+) -> Plan:
+    """Without `find`, the active environment counts, but only while there is no `source`."""
     if "" in (source, choice.plugin):
         raise ForgeError("--source and --plugin cannot be empty. Is a shell variable unset?")
     label = checked_label(target.label if choice.local_version is None else choice.local_version)
     target.check_label(label)
-    plugin = _read_plugin(target, source, choice)
+    find = find or _in_active_environment(target, source)
+    plugin = _read_plugin(target, choice, find)
     selected = select(target, with_companion=bool(plugin), only=choice.only, skip=choice.skip)
-    tree = _read_main(target, source)
+    tree = _read_main(target, source, find)
     for warning in tree.warnings + (plugin.warnings if plugin else []):
         warn(warning)
     if tree.version.is_devrelease:
@@ -50,18 +61,28 @@ def require_sound(plan: Plan, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _read_main(target: Target, source: str | None) -> Tree:
+def _in_active_environment(target: Target, source: str | None) -> Finder:
+    environment = Environment(()) if source else Environment.active(target.distribution.name)
+    return lambda project: environment.dist_info(project.name)
+
+
+def _read_found(path: Path, project: Project) -> Tree:
+    how = "kept" if STORE in path.parts else "installed"
+    note(f"Using the {project.name} {how} in {path.parent}.")
+    return (read_path if path.suffix == ".whl" else read_installed)(path, project)
+
+
+def _read_main(target: Target, source: str | None, find: Finder) -> Tree:
     distribution = target.distribution
     if source is None:
-        if dist_info := Environment.active().dist_info(distribution.name):
-            note(f"Using the {distribution.name} installed in {dist_info.parent}.")
-            return read_installed(dist_info, distribution)
+        if found := find(distribution):
+            return _read_found(found, distribution)
         source = target.default_release
         note(f"No {distribution.name} is installed; using {source}, the newest validated release.")
     return read_source(source, distribution, note)
 
 
-def _read_plugin(target: Target, source: str | None, choice: Choice) -> Tree | None:
+def _read_plugin(target: Target, choice: Choice, find: Finder) -> Tree | None:
     companion = target.companion
     if choice.plugin and choice.no_plugin:
         raise ForgeError("Give --plugin or --no-plugin, not both.")
@@ -72,10 +93,8 @@ def _read_plugin(target: Target, source: str | None, choice: Choice) -> Tree | N
     try:
         if choice.plugin:
             return read_path(Path(choice.plugin), companion)
-        looks_around = source is None and not choice.no_plugin
-        if looks_around and (dist_info := Environment.active().dist_info(companion.name)):
-            note(f"Using the {companion.name} installed in {dist_info.parent}.")
-            return read_installed(dist_info, companion)
+        if not choice.no_plugin and (found := find(companion)):
+            return _read_found(found, companion)
     except ForgeError as error:
         raise in_plugin(error) from error
     return None

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from .. import metadata
+from ..plan import Plan
 from ..project import InstallRules
 
 
@@ -43,11 +45,9 @@ def installation(
     if rules.protected[0] not in pins:
         result.warnings.append(rules.if_absent)
 
-    refusing = [r for r in requirements if _rejected(rules.known_needs(r), pins)]
+    resolvable, refusing = split_refusing(rules, pins, requirements)
     if refusing:
-        needs = [need for r in refusing for need in rules.known_needs(r) if need.name not in pins]
-        others = [requirement for requirement in requirements if requirement not in refusing]
-        result.files["requirements.txt"] = "".join(f"{line}\n" for line in [*others, *needs])
+        result.files["requirements.txt"] = "".join(f"{line}\n" for line in resolvable)
         result.commands[:1] = [
             pip(*constrained, "-r", path("requirements.txt")),
             pip("--no-deps", *map(str, refusing)),
@@ -59,6 +59,22 @@ def installation(
             for need in _rejected(rules.known_needs(requirement), pins)
         ]
     return result
+
+
+def split_refusing(
+    rules: InstallRules, pins: Mapping[str, str], requirements: Sequence[Requirement]
+) -> tuple[list[Requirement], list[Requirement]]:
+    """What pip can resolve beside the pins, and what it must install without looking."""
+    refusing = [r for r in requirements if _rejected(rules.known_needs(r), pins)]
+    needs = [need for r in refusing for need in rules.known_needs(r) if need.name not in pins]
+    return [r for r in requirements if r not in refusing] + needs, refusing
+
+
+def outside_requirements(plan: Plan) -> list[Requirement]:
+    """What the forged wheels need, beside each other and without extras."""
+    forged = {part.tree.name for part in plan.parts}
+    needs = [need for part in plan.parts for need in metadata.requirements(part.metadata)]
+    return [need for need in needs if need.name not in forged and not metadata.extra_of(need)]
 
 
 def _rejected(needs: Sequence[Requirement], pins: Mapping[str, str]) -> list[Requirement]:

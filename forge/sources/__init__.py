@@ -45,17 +45,26 @@ def read_path(path: Path, distribution: Project) -> Tree:
 
 def environment_of(source: str | None, distribution: Project) -> Environment:
     """Where the wheel will be installed: the source's environment, else the active one."""
-    if source and Path(source).is_dir():
-        environment = Environment.at(_above_package(Path(source).resolve(), distribution))
-        if environment.dist_info(distribution.name):
-            return environment
-    return Environment.active()
+    if source and installed_at(Path(source), distribution):
+        return _environment_at(Path(source), distribution)
+    return Environment.active(distribution.name)
+
+
+def installed_at(path: Path, distribution: Project) -> Path | None:
+    """The distribution's dist-info or egg-link, if `path` names an environment that has it."""
+    return (
+        _environment_at(path, distribution).dist_info(distribution.name) if path.is_dir() else None
+    )
+
+
+def _environment_at(folder: Path, distribution: Project) -> Environment:
+    return Environment.at(_above_package(folder.resolve(), distribution), distribution.name)
 
 
 def _read_folder(folder: Path, distribution: Project) -> Tree:
-    root = _above_package(folder, distribution)
-    if dist_info := Environment.at(root).dist_info(distribution.name):
+    if dist_info := installed_at(folder, distribution):
         return read_installed(dist_info, distribution)
+    root = _above_package(folder, distribution)
     if not (root / distribution.package / "__init__.py").is_file():
         raise ForgeError(f"{folder} is no environment or checkout that holds {distribution.name}.")
     from .checkout import read_checkout

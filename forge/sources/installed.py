@@ -9,6 +9,7 @@ from ..errors import ForgeError
 from ..project import Project
 from ..record import parse_record
 from ..tree import Tree
+from .checks import some
 from .folder import is_bytecode, list_checkout, read_file, read_folder, walk
 
 _INSTALLER_FILES = {
@@ -50,7 +51,11 @@ def read_installed(folder: Path, distribution: Project) -> Tree:
     # What lies outside site-packages are scripts, which installers make from the entry points.
     outside = ("../", "/", "bin/", f"{folder.name}/")
     listing = {n: h for n, h in record.items() if not n.startswith(outside) and not is_bytecode(n)}
-    return read_folder(site, listing, dist_info, distribution)
+    tree = read_folder(site, listing, dist_info, distribution)
+    unlisted = (name for name in walk(site, [package]) if name not in listing)
+    if data := [n for n in unlisted if not n.endswith(".py") and not distribution.drops(n)]:
+        tree.warnings.append(f"Left out, as RECORD does not list them: {some(data)}.")
+    return tree
 
 
 def _editable_checkout(dist_info: Path) -> Path | None:

@@ -1,0 +1,1 @@
+"""Put forged wheels into an environment, and take them out again, all or nothing."""

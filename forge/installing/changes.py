@@ -1,0 +1,113 @@
+"""Collect what `install` and `restore` change, and carry it out in one transaction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from importlib.metadata import PathDistribution
+from pathlib import Path
+
+from ..errors import ForgeError
+from ..sources.checks import some
+from ..sources.environment import installs_in
+from .footprint import changed, footprint, identity, payload
+from .holdings import Holding
+from .snapshot import Snapshot
+from .store import Slot, State, Swap
+from .transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    old: str | None
+    new: str | None
+    folder: str
+
+
+@dataclass
+class Changes:
+    transaction: Transaction
+    listed: list[Change] = field(default_factory=list)
+    set_aside: list[Path] = field(default_factory=list)
+    _swaps: list[Swap] = field(default_factory=list)
+    _slots: dict[str, Slot | None] = field(default_factory=dict)
+    _warnings: list[str] = field(default_factory=list)
+
+    def holding(self, name: str) -> Holding:
+        slots = self.transaction.store.state().slots
+        return Holding.of(name, self.transaction.places, slots.get(name))
+
+    def announce(self, holding: Holding, new: str | None) -> None:
+        """List a change, and refuse it if it cannot be written."""
+        places = self.transaction.places
+        folders = [holding.site, self.transaction.store.folder]
+        places.check_writable(folders + [it.parent for it in self._footprint(holding, [])])
+        old = places.version(holding.name)
+        self.listed.append(Change(holding.name, old, new, str(holding.site)))
+
+    def announce_return(self, holding: Holding) -> None:
+        original = holding.original() or self.transaction.places.inherited(holding.name)
+        self.announce(holding, _version(original) if original else None)
+
+    def bring(self, holding: Holding, staged: Snapshot, source: Path | None = None) -> None:
+        """Install `staged`, and keep what it replaces, unless that was forge's own."""
+        self.forget(holding, holding.stale)
+        outgoing = self._swap(holding, staged)
+        (install,) = installs_in(staged.copy_of(staged.site), holding.name)
+        slot = holding.slot or Slot(None, outgoing, outgoing.count())
+        self._slots[holding.name] = replace(
+            slot, identity=identity(install), source=source or slot.source
+        )
+
+    def give_back(self, holding: Holding) -> None:
+        assert holding.slot
+        self._swap(holding, holding.slot.kept)
+        self._slots[holding.name] = None
+
+    def forget(self, holding: Holding, slot: Slot | None) -> None:
+        """Give up a kept copy that no longer fits. It stays on disk if it holds anything else."""
+        if not slot:
+            return
+        self._slots[holding.name] = None
+        if not all(map(slot.kept.has_content_of, payload(slot.kept.site, slot.kept.files()))):
+            self._put_aside(slot.kept, f"The {holding.name} that forge replaced earlier is")
+
+    def carry_out(self, check: Callable[[], None] = lambda: None) -> None:
+        if not self._slots:
+            return
+        state = self.transaction.store.state()
+        slots = {name: slot for name, slot in (state.slots | self._slots).items() if slot}
+        try:
+            self.transaction.run(State(slots, state.set_aside + self.set_aside), self._swaps, check)
+        except OSError as error:
+            raise ForgeError(
+                f"Could not change the environment, so it was undone: {error}."
+            ) from error
+        for warning in self._warnings:
+            self.transaction.warn(warning)
+
+    def new_snapshot(self, holding: Holding) -> Snapshot:
+        root = self.transaction.store.new_folder(holding.name)
+        return self.transaction.places.snapshot(root, holding.site)
+
+    def _swap(self, holding: Holding, incoming: Snapshot) -> Snapshot:
+        paths = self._footprint(holding, incoming.files())
+        outgoing = self.new_snapshot(holding).take(paths)
+        self._swaps.append(Swap(holding.name, outgoing, incoming))
+        edited = changed(holding.current, paths) if holding.slot else []
+        if edited := [path for path in edited if not incoming.has_content_of(path)]:
+            names = some(str(path.relative_to(outgoing.base)) for path in edited)
+            what = f"Changed or added since `forge install`: {names}. That is"
+            self._put_aside(self.new_snapshot(holding).take(edited), what)
+        return outgoing
+
+    def _footprint(self, holding: Holding, coming: list[Path]) -> set[Path]:
+        roots = self.transaction.places.scheme(holding.site).values()
+        return footprint(holding.site, holding.current, coming, set(roots))
+
+    def _put_aside(self, snapshot: Snapshot, what: str) -> None:
+        self.set_aside.append(snapshot.root)
+        self._warnings.append(f"{what} set aside in {snapshot.root}; delete it when you like.")
+
+
+def _version(install: Path) -> str:
+    return PathDistribution(install).version if install.is_dir() else "editable"

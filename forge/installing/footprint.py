@@ -1,0 +1,96 @@
+"""Which files make up an installed distribution, and whether they are as they were installed."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import ForgeError
+from ..record import parse_record
+from ..sources.folder import is_bytecode, read_file
+from .snapshot import bytecode_of, is_folder, walk
+
+
+def recorded(install: Path) -> dict[Path, str]:
+    """The paths in the RECORD of a dist-info folder, with their hashes."""
+    return {
+        Path(os.path.normpath(install.parent / name)): digest
+        for name, digest in _rows(install).items()
+    }
+
+
+def identity(install: Path) -> str | None:
+    """The same for the same wheel, whatever installed it. None without a RECORD."""
+    if install.is_file():
+        return hashlib.sha256(install.read_bytes()).hexdigest()
+    rows = _rows(install)
+    beside = ("../", "/", f"{install.name}/")
+    code = sorted(row for row in rows.items() if row[1] and not row[0].startswith(beside))
+    code = [row for row in code if not is_bytecode(row[0])]
+    return hashlib.sha256(repr([install.name, code]).encode()).hexdigest() if rows else None
+
+
+def footprint(
+    site: Path, install: Path | None, coming: Iterable[Path], roots: Collection[Path]
+) -> set[Path]:
+    """What must go for `install` to be gone, and for the `coming` files to have room.
+
+    That includes bytecode, and strays in folders where no other distribution has files. Nothing
+    outside `roots` is included, whatever RECORD says.
+    """
+    listed = [*recorded(install), install] if install else []
+    wanted = {path for path in (*listed, *coming) if any(map(path.is_relative_to, roots))}
+    inside = {path for path in wanted if site in path.parents}
+    found = {path for path in wanted - inside if _is_direct_file(path)}
+    inside |= {site / up for path in inside for up in path.relative_to(site).parents} - {site}
+    shared = _shared_folders(site, install) | {site / "__pycache__"}
+    entered = {site}
+    for path in sorted(inside):
+        if path.parent not in entered or not os.path.lexists(path):
+            continue
+        found.add(path)
+        if path not in shared:
+            found.update(walk(path))
+        elif is_folder(path):
+            entered.add(path)
+        elif path.is_symlink():
+            raise ForgeError(f"{path} is a link that several packages share. Put a copy there.")
+    return found | bytecode_of(found)
+
+
+def changed(install: Path | None, paths: Iterable[Path]) -> list[Path]:
+    """Those of the files that somebody has edited or added since the install."""
+    hashes = recorded(install) if install else {}
+    files = (path for path in paths if not is_folder(path) and not is_bytecode(str(path)))
+    return sorted(
+        path
+        for path in files
+        if path not in hashes
+        or (hashes[path] and not (path.is_file() and read_file(path).matches(hashes[path])))
+    )
+
+
+def payload(site: Path, paths: Iterable[Path]) -> list[Path]:
+    """Without what each installer writes in its own way: scripts, dist-info and bytecode."""
+    inside = (path for path in paths if site in path.parents and not is_bytecode(str(path)))
+    return sorted(path for path in inside if path.parent.suffix != ".dist-info")
+
+
+def _is_direct_file(path: Path) -> bool:
+    return os.path.lexists(path) and not is_folder(path) and path.parent.resolve() == path.parent
+
+
+def _rows(install: Path) -> dict[str, str]:
+    record = install / "RECORD"
+    return parse_record(install, record.read_bytes()) if record.is_file() else {}
+
+
+def _shared_folders(site: Path, install: Path | None) -> set[Path]:
+    """The folders in which another distribution has files."""
+    folders: set[str] = set()
+    for other in {*site.glob("*.dist-info"), *site.glob("*.egg-info")} - {install}:
+        with suppress(ForgeError, OSError):  # a damaged neighbour is no reason to stop
+            names = map(os.path.dirname, _rows(other))
+            folders.update(set(names) or (other / "top_level.txt").read_text("latin-1").split())
+    return {site / up for folder in folders for up in (Path(folder), *Path(folder).parents)}

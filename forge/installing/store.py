@@ -1,0 +1,150 @@
+"""What `forge install` keeps in an environment, and the journal that makes a change whole.
+
+    state.json     what is installed, and what it replaced
+    journal.json   the next state, and the swaps that lead there
+    <name>-<id>/   a snapshot
+
+The environment changes only while there is a journal. Renaming it to state.json ends the change;
+until then, the snapshots can undo it. A snapshot that the state does not name is litter.
+"""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import ForgeError
+from .snapshot import Snapshot
+
+_SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A distribution that forge has installed."""
+
+    identity: str | None
+    kept: Snapshot
+    """What was in its place. It may hold nothing."""
+    kept_count: int
+    source: Path | None = None
+    """A wheel of the stock code, where `kept` has none."""
+
+
+@dataclass(frozen=True)
+class Swap:
+    name: str
+    outgoing: Snapshot
+    incoming: Snapshot
+
+
+@dataclass(frozen=True)
+class State:
+    slots: dict[str, Slot] = field(default_factory=dict)
+    set_aside: list[Path] = field(default_factory=list)
+    """Snapshots that forge no longer needs, but that may hold somebody's work."""
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._state = folder / "state.json"
+        self._journal = folder / "journal.json"
+
+    def state(self) -> State:
+        if self._state.exists():
+            return self._read(self._state)[0]
+        if any(path.is_dir() for path in self._entries()):
+            raise self._damaged(self._state)
+        return State()
+
+    def unfinished(self) -> list[Swap]:
+        return self._read(self._journal)[1] if self._journal.exists() else []
+
+    def begun(self) -> int:
+        """When the unfinished change began, in nanoseconds."""
+        return self._journal.stat().st_mtime_ns
+
+    def new_folder(self, name: str) -> Path:
+        if not self._state.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._write(self._state, State())
+        folder = self.folder / f"{name}-{secrets.token_hex(4)}"
+        folder.mkdir()
+        return folder
+
+    def begin(self, state: State, swaps: Sequence[Swap]) -> None:
+        self._write(self._journal, state, swaps)
+
+    def commit(self) -> None:
+        self._journal.replace(self._state)
+
+    def abandon(self) -> None:
+        self._journal.unlink()
+
+    def set_aside(self, folder: Path) -> None:
+        state = self.state()
+        self._write(self._state, replace(state, set_aside=[*state.set_aside, folder]))
+
+    def tidy(self) -> None:
+        """Delete the litter, and the store itself once it holds nothing."""
+        state = self.state()
+        needed = {slot.kept.root for slot in state.slots.values()} | set(state.set_aside)
+        needed |= {slot.source.parent for slot in state.slots.values() if slot.source}
+        with suppress(OSError):  # the next run tries again
+            for path in set(self._entries()) - needed - {self._state}:
+                remove: Callable[[Path], None] = shutil.rmtree if path.is_dir() else os.unlink
+                remove(path)
+            if not state.slots and set(self._entries()) <= {self._state}:
+                self._state.unlink(missing_ok=True)
+                self.folder.rmdir()
+
+    def _entries(self) -> Iterator[Path]:
+        return self.folder.iterdir() if self.folder.is_dir() else iter(())
+
+    def _write(self, file: Path, state: State, swaps: Sequence[Swap] = ()) -> None:
+        def plain(value: object) -> object:
+            # Relative, so that a copy of the environment never reaches into the original.
+            return os.path.relpath(value, self.folder) if isinstance(value, Path) else vars(value)
+
+        part = file.with_suffix(".part")
+        with part.open("w") as stream:
+            json.dump({"schema": _SCHEMA, **vars(state), "swaps": swaps}, stream, default=plain)
+            stream.flush()
+            os.fsync(stream.fileno())
+        part.replace(file)
+
+    def _read(self, file: Path) -> tuple[State, list[Swap]]:
+        def path(relative: str) -> Path:
+            return Path(os.path.normpath(self.folder / relative))
+
+        def snapshot(fields: dict[str, str]) -> Snapshot:
+            return Snapshot(path(fields["root"]), path(fields["base"]), path(fields["site"]))
+
+        def slot(fields: dict[str, Any]) -> Slot:
+            source = fields["source"] and path(fields["source"])
+            return Slot(fields["identity"], snapshot(fields["kept"]), fields["kept_count"], source)
+
+        try:
+            data = json.loads(file.read_bytes())
+            if data["schema"] != _SCHEMA:
+                raise ForgeError(f"{file} was written by a newer forge. Upgrade forge.")
+            slots = {name: slot(fields) for name, fields in data["slots"].items()}
+            swaps = [
+                Swap(swap["name"], snapshot(swap["outgoing"]), snapshot(swap["incoming"]))
+                for swap in data["swaps"]
+            ]
+            return State(slots, [path(folder) for folder in data["set_aside"]]), swaps
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise self._damaged(file) from error
+
+    def _damaged(self, file: Path) -> ForgeError:
+        return ForgeError(
+            f"{file} is missing or damaged, so forge cannot tell what it has replaced. "
+            f"Move {self.folder} away, and reinstall the stock packages with pip."
+        )

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import ForgeError
 from ..record import parse_record
 from ..sources.folder import is_bytecode, read_file
-from .snapshot import bytecode_of, is_folder, walk
+from .snapshot import bytecode_of, is_below, is_folder, walk
 
 
 def recorded(install: Path) -> dict[Path, str]:
@@ -40,18 +40,18 @@ def footprint(
     outside `roots` is included, whatever RECORD says.
     """
     listed = [*recorded(install), install] if install else []
-    wanted = {path for path in (*listed, *coming) if any(map(path.is_relative_to, roots))}
-    inside = {path for path in wanted if site in path.parents}
+    wanted = {path for path in (*listed, *coming) if any(is_below(path, it) for it in roots)}
+    inside = {path for path in wanted if is_below(path, site)}
     found = {path for path in wanted - inside if _is_direct_file(path)}
-    inside |= {site / up for path in inside for up in path.relative_to(site).parents} - {site}
+    inside |= _with_parents(site, {os.path.dirname(path) for path in inside})
     shared = _shared_folders(site, install) | {site / "__pycache__"}
     entered = {site}
-    for path in sorted(inside):
+    for path in sorted(inside, key=str):
         if path.parent not in entered or not os.path.lexists(path):
             continue
         found.add(path)
         if path not in shared:
-            found.update(walk(path))
+            found.update(map(Path, walk(path)))
         elif is_folder(path):
             entered.add(path)
         elif path.is_symlink():
@@ -71,9 +71,20 @@ def changed(install: Path | None, paths: Iterable[Path]) -> list[Path]:
     )
 
 
+def fingerprint(install: Path | None) -> dict[str, object]:
+    """Changes whenever a file of the distribution does, or one is added to its folders."""
+    if not install:
+        return {}
+    names = {install.name, *(name.partition("/")[0] for name in _rows(install))} - {"..", ""}
+    tops = [(install.parent / name).resolve() for name in names]
+    paths = [os.fspath(path) for top in tops for path in (top, *walk(top))]
+    statuses = {it: os.lstat(it) for it in paths if not is_bytecode(it) and os.path.isfile(it)}
+    return {path: (it.st_mode, it.st_size, it.st_mtime_ns) for path, it in statuses.items()}
+
+
 def payload(site: Path, paths: Iterable[Path]) -> list[Path]:
     """Without what each installer writes in its own way: scripts, dist-info and bytecode."""
-    inside = (path for path in paths if site in path.parents and not is_bytecode(str(path)))
+    inside = (path for path in paths if is_below(path, site) and not is_bytecode(str(path)))
     return sorted(path for path in inside if path.parent.suffix != ".dist-info")
 
 
@@ -93,4 +104,9 @@ def _shared_folders(site: Path, install: Path | None) -> set[Path]:
         with suppress(ForgeError, OSError):  # a damaged neighbour is no reason to stop
             names = map(os.path.dirname, _rows(other))
             folders.update(set(names) or (other / "top_level.txt").read_text("latin-1").split())
-    return {site / up for folder in folders for up in (Path(folder), *Path(folder).parents)}
+    return _with_parents(site, folders)
+
+
+def _with_parents(site: Path, folders: Iterable[str]) -> set[Path]:
+    paths = (site / folder for folder in folders)
+    return {up for path in paths for up in (path, *path.parents) if is_below(up, site)}

@@ -78,7 +78,7 @@ class Places:
         return Snapshot(root, Path(os.path.commonpath([*self.scheme(site).values()])), site)
 
     def check_writable(self, folders: Iterable[Path]) -> None:
-        for folder in sorted(set(folders)):
+        for folder in sorted(set(folders), key=str):
             existing = next(path for path in (folder, *folder.parents) if path.is_dir())
             if not os.access(existing, os.W_OK | os.X_OK):
                 raise ForgeError(

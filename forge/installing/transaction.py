@@ -1,9 +1,8 @@
 """Change an environment whole or not at all, and put right what a killed run has left."""
 
-import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +11,10 @@ from ..interpreter import Interpreter
 from ..locking import locked
 from ..sources.checks import some
 from ..sources.environment import installs_in
-from ..sources.folder import is_bytecode
 from ..target import Target
-from .footprint import identity, payload, recorded
+from .footprint import fingerprint, identity, payload, recorded
 from .places import Places
-from .snapshot import Snapshot, is_folder, walk
+from .snapshot import Snapshot
 from .store import State, Store, Swap
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -28,30 +26,25 @@ class Transaction:
     places: Places
     store: Store
     warn: Callable[[str], None]
-    _until_the_end: ExitStack
 
     def run(self, state: State, swaps: Sequence[Swap], check: Callable[[], None]) -> None:
         """Whatever stops this is undone by `transaction`."""
         snapshots = [snapshot for swap in swaps for snapshot in (swap.outgoing, swap.incoming)]
         self.places.check_writable(path.parent for it in snapshots for path in it.files())
         protected = self.target.install.protected if self.target.install else ()
-        before = {name: self._fingerprint(name) for name in protected}
+        before = {name: fingerprint(self.places.found(name)) for name in protected}
         self.store.begin(state, swaps)
         for swap in swaps:
             swap.outgoing.remove()
         for swap in swaps:
             swap.incoming.put()
-        if touched := [name for name in protected if self._fingerprint(name) != before[name]]:
+        if touched := [
+            name for name in protected if fingerprint(self.places.found(name)) != before[name]
+        ]:
             raise ForgeError(f"That would change {' and '.join(touched)}, so it was undone.")
         check()
-        self.ignore_interrupts()
+        _ignore_interrupts()
         self.store.commit()
-
-    def ignore_interrupts(self) -> None:
-        """From here on, stopping would leave the environment other than the exit status says."""
-        for number in _INTERRUPTS:
-            handler = signal.signal(number, signal.SIG_IGN)
-            self._until_the_end.callback(signal.signal, number, handler)
 
     def put_right(self) -> None:
         if swaps := self.store.unfinished():
@@ -121,17 +114,6 @@ class Transaction:
             self.store.set_aside(folder)
             self.warn(f"{some(map(str, edited))} changed after that run. See {folder}.")
 
-    def _fingerprint(self, name: str) -> dict[Path, object]:
-        if not (install := self.places.found(name)):
-            return {}
-        site = install.parent
-        inside = (path.relative_to(site) for path in recorded(install) if site in path.parents)
-        tops = {install, *(site / path.parts[0] for path in inside)}
-        paths = (path for top in tops for path in (top, *walk(top.resolve())))
-        files = (path for path in paths if not is_bytecode(str(path)) and not is_folder(path))
-        statuses = {path: path.lstat() for path in files if os.path.lexists(path)}
-        return {path: (it.st_mode, it.st_size, it.st_mtime_ns) for path, it in statuses.items()}
-
 
 @contextmanager
 def transaction(
@@ -140,13 +122,11 @@ def transaction(
     def on_wait() -> None:
         warn("Another forge is at work on this environment. Waiting for it to end.")
 
-    with locked(Interpreter.ask(python).prefix, on_wait), ExitStack() as stack:
+    def look() -> Transaction:
+        places = Places(Interpreter.ask(python))
+        return Transaction(target, places, Store(places.store(target.distribution.name)), warn)
 
-        def look() -> Transaction:
-            places = Places(Interpreter.ask(python))
-            store = Store(places.store(target.distribution.name))
-            return Transaction(target, places, store, warn, stack)
-
+    with locked(Interpreter.ask(python).prefix, on_wait):
         current = look()
         if current.store.unfinished():
             if dry_run:
@@ -159,5 +139,11 @@ def transaction(
             yield current
         finally:
             if not dry_run:
-                current.ignore_interrupts()
+                _ignore_interrupts()
                 current.put_right()
+
+
+def _ignore_interrupts() -> None:
+    """For the rest of the command: to stop now would belie its exit status."""
+    for number in _INTERRUPTS:
+        signal.signal(number, signal.SIG_IGN)

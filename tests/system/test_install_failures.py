@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import traceback
 
 import pytest
 
@@ -32,8 +33,6 @@ COMMANDS = {
     "second install": ("install", *ONLY, "--no-plugin", "--local-version", "second"),
     "restore": ("restore",),
 }
-# With FORGE_TEST_EVERY_STEP, each way is tried at every write, which takes many minutes.
-STRIDE = 1 if os.environ.get("FORGE_TEST_EVERY_STEP") else 23
 NOT_REACHED = 99
 
 
@@ -62,6 +61,7 @@ def stopped(env, command, stop, when):
 
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         sys.dont_write_bytecode = True
         sys.addaudithook(hook)
         main([*command, "--python", str(env.python)])
@@ -71,56 +71,90 @@ def stopped(env, command, stop, when):
         os._exit(status if reached else NOT_REACHED)
 
 
+def steps_of(env, command):
+    """Number the command's writes, and pick the last of those that each line of forge makes."""
+    log = env.root.parent / "steps"
+    log.write_text("")
+
+    def note_place(event, arguments):
+        frames = traceback.walk_stack(sys._getframe())
+        lines = [(f.f_code.co_name, n) for f, n in frames if "installing" in f.f_code.co_filename]
+        with log.open("a") as file:
+            print(event, [line for line in lines if line[0] != "_clone"][:3], file=file)
+
+    assert stopped(env, command, "SIGKILL", note_place) == NOT_REACHED
+    places = log.read_text().splitlines()
+    if os.environ.get("FORGE_TEST_EVERY_WRITE"):
+        return range(len(places))
+    return sorted({place: step for step, place in enumerate(places)}.values())
+
+
 def at_step(step):
     counter = itertools.count()
     return lambda event, arguments: next(counter) == step
 
 
-def at_write(event, ending):
-    return lambda name, arguments: name == event and str(arguments[1]).endswith(ending)
+def at_write(event, target, source=""):
+    return lambda name, paths: (
+        name == event and os.fspath(paths[0]).endswith(source) and str(paths[1]).endswith(target)
+    )
 
 
 def packages(env):
     return {path: entry for path, entry in state_of(env.root).items() if STORE not in path}
 
 
-@pytest.mark.parametrize("stop", STOPS)
+def copier(env):
+    """Gives a function that brings the environment back to how it is now."""
+    saved = env.root.parent / "saved"
+    run("cp", "-a", env.root, saved)
+    return lambda: run("sh", "-c", 'rm -r "$0" && cp -a "$1" "$0"', env.root, saved)
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_stopped_at_each_step(env, name, stop):
+def test_stopped_at_each_step(env, name):
+    """Each step gets a kill, and in turn one of the gentler stops."""
     env.eval("import vllm.cli")
     stock, half_changed = state_of(env.root), 0
-    for step in itertools.count(list(STOPS).index(stop) * STRIDE // len(STOPS), STRIDE):
-        if name != "install":
-            install(env)
-        began = packages(env)
-        status = stopped(env, COMMANDS[name], stop, at_step(step))
-        if status == NOT_REACHED:
-            break
-        if status < 0:
-            half_changed += packages(env) != began
-            if step % 2:
-                install(env)
-                assert is_forged(env.purelib)
-        else:
-            assert (packages(env) == began) == (status != 0), step
-            assert name != "install" or status == 0 or state_of(env.root) == stock
-        restore(env)
-        assert state_of(env.root) == stock, step
-    assert step > 50
-    assert half_changed or stop != "SIGKILL"
+    if name != "install":
+        install(env)
+    began, reset = packages(env), copier(env)
+    steps = steps_of(env, COMMANDS[name])
+    for step, gentle in zip(steps, itertools.cycle(["failure", "Ctrl-C", "SIGTERM"]), strict=False):
+        for stop in ("SIGKILL", gentle):
+            reset()
+            status = stopped(env, COMMANDS[name], stop, at_step(step))
+            assert status != NOT_REACHED
+            if stop == "SIGKILL":
+                half_changed += packages(env) != began
+            else:
+                assert (packages(env) == began) == (status != 0), (step, stop)
+                assert status == 0 or (env.purelib / STORE).exists() == (name != "install")
+            restore(env)
+            assert state_of(env.root) == stock, (step, stop)
+    assert half_changed > 3
 
 
 def test_killed_at_the_commit_and_again_while_putting_right(env):
     stock = state_of(env.root)
-    for step in itertools.count(0, min(STRIDE, 11)):
-        commit = lambda event, arguments: str(arguments[0]).endswith("journal.json")  # noqa: E731
-        assert stopped(env, COMMANDS["install"], "SIGKILL", commit) == -signal.SIGKILL
-        assert attempt("restore", env, "--dry-run").exit_code == 2
-        status = stopped(env, ["restore"], "SIGKILL", at_step(step))
+    commit = at_write("os.rename", "state.json", "journal.json")
+    assert stopped(env, COMMANDS["install"], "SIGKILL", commit) == -signal.SIGKILL
+    assert attempt("restore", env, "--dry-run").exit_code == 2
+    reset = copier(env)
+    for step in steps_of(env, ["restore"]):
+        reset()
+        assert stopped(env, ["restore"], "SIGKILL", at_step(step)) == -signal.SIGKILL
         restore(env)
         assert state_of(env.root) == stock, step
-        if status == NOT_REACHED:
-            break
+
+
+def test_the_next_install_puts_a_killed_one_right(env):
+    stock = state_of(env.root)
+    stopped(env, COMMANDS["install"], "SIGKILL", at_write("os.link", str(env.purelib / SITE)))
+    assert "cut short" in install(env).stderr
+    assert is_forged(env.purelib)
+    restore(env)
+    assert state_of(env.root) == stock
 
 
 def test_what_pip_installs_after_a_kill_stays(env, wheels):

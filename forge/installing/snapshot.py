@@ -73,7 +73,7 @@ class Snapshot:
         paths = [path for path in self.entries if os.path.dirname(path) in direct]
         for path in sorted({*paths, *bytecode_of(paths)}, key=str, reverse=True):
             if not is_folder(path):
-                for file in [f"{path}{_PART}", *([] if path in sparing else [path])]:
+                for file in [f"{path}{_PART}", *([] if path in sparing else [str(path)])]:
                     if os.path.lexists(file):
                         os.unlink(file)
             elif is_below(path, self.site):

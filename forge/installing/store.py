@@ -14,7 +14,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -108,13 +108,11 @@ class Store:
         return self.folder.iterdir() if self.folder.is_dir() else iter(())
 
     def _write(self, file: Path, state: State, swaps: Sequence[Swap] = ()) -> None:
-        def plain(value: object) -> object:
-            # Relative, so that a copy of the environment never reaches into the original.
-            return os.path.relpath(value, self.folder) if isinstance(value, Path) else vars(value)
-
+        data = {"schema": _SCHEMA, **asdict(state), "swaps": list(map(asdict, swaps))}
         part = file.with_suffix(".part")
         with part.open("w") as stream:
-            json.dump({"schema": _SCHEMA, **vars(state), "swaps": swaps}, stream, default=plain)
+            # Paths are relative, so that a copy of the environment never reaches the original.
+            json.dump(data, stream, default=lambda path: os.path.relpath(path, self.folder))
             stream.flush()
             os.fsync(stream.fileno())
         part.replace(file)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--no-deps", is_flag=True, help="Install no requirement; only warn of unmet ones.")
 @click.option("--out", metavar="DIR", help="Also write the wheels to this folder.")
 @click.option("--local-version", metavar="L", help="The label after the + in the version.")
-@click.option("--verbose", "-v", is_flag=True, help="Also list dropped files and requirements.")
+@click.option("--verbose", is_flag=True, help="Also list dropped files and requirements.")
 @options.dry_run
 @options.common
 def command(

@@ -8,6 +8,7 @@ from forge_transforms.hpu import TARGET
 from tests.support.releases import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCES = {"verify": "verify.md", "install": "install.md", "restore": "install.md"}
 
 
 def page(name):
@@ -26,7 +27,7 @@ def test_the_list_of_transforms_is_the_codes():
 @pytest.mark.parametrize("name", main.list_commands(None))
 def test_every_option_is_in_the_reference(name):
     flags = [flag for option in main.get_command(None, name).params for flag in option.opts]
-    reference = page("verify.md" if name == "verify" else "commands.md")
+    reference = page(REFERENCES.get(name, "commands.md"))
     assert [flag for flag in flags if flag[0] == "-" and f"`{flag}" not in reference] == []
 
 

@@ -1,7 +1,17 @@
 import json
 import shlex
 
-from tests.support.wheels import ONLY, forge, make_site, make_wheel, members
+import pytest
+
+from tests.support.wheels import (
+    ONLY,
+    assert_refused,
+    forge,
+    make_site,
+    make_wheel,
+    members,
+    write_files,
+)
 
 
 def install_torch(prefix, version):
@@ -29,6 +39,32 @@ def test_a_source_environment_counts_before_the_active_one(tmp_path, out):
     install_torch(tmp_path / "image", "2.11.0a0+git1234")
     commands(make_site(tmp_path / "image") / "vllm", out)
     assert (out / "constraints.txt").read_text() == "torch==2.11.0a0+git1234\n"
+
+
+@pytest.mark.parametrize("named", ["", "local", "local/lib/{}", "local/lib64/{}"])
+@pytest.mark.parametrize("vllm_in", ["lib", "lib64"])
+def test_lib_and_lib64_are_one_environment(tmp_path, out, named, vllm_in):
+    site = "python3.12/site-packages"
+    plugin = members({"vllm_gaudi/__init__.py": b""}, "vllm_gaudi", requires=[])
+    torch = members({}, "torch", "2.11.0a0+git1234", requires=[])
+    for library, entries in [(vllm_in, members()), ("lib", plugin), ("lib64", torch)]:
+        write_files(tmp_path / "usr/local" / library / site, entries)
+    # RHEL's own Python lies beside it.
+    write_files(tmp_path / "usr/local/lib64/python3.9/site-packages", members({}, "torch", "1.0"))
+    folder = tmp_path / "usr" / named.format(site)
+    result = forge("build", "--source", folder, "--plugin", folder, "--out", out, *ONLY)
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert len(list(out.glob("*.whl"))) == 2
+    assert (out / "constraints.txt").read_text() == "torch==2.11.0a0+git1234\n"
+
+
+def test_a_prefix_with_vllm_in_two_pythons_is_no_guess(tmp_path, out):
+    prefix = tmp_path / "active"
+    old = make_site(prefix, members(version="0.24.0"), "python3.10")
+    new = make_site(prefix)
+    for source in ((), ("--source", prefix)):
+        assert_refused(forge("check", *source), "several Pythons", str(old), str(new))
+    assert commands(old, out)[0][0][-1].endswith("vllm-0.24.0+gaudi-py3-none-any.whl")
 
 
 def test_no_torch_is_a_warning(wheel, out):

@@ -100,6 +100,11 @@ def install(root: Path, vllm: Path, plugin: Path | None = None) -> Environment:
     return variant
 
 
+def requirements_of(vllm: Path, plugin: Path | None = None) -> Path:
+    """A site-packages that holds all that these wheels need, but not them. Don't change it."""
+    return _base(vllm, plugin).site_packages
+
+
 def stock_plugin() -> Path:
     """The wheel of Intel's plugin v0.26.0. Skips the test where there is none."""
     if not (path := os.environ.get("FORGE_TEST_PLUGIN_WHEEL")):

@@ -63,7 +63,12 @@ class Image:
         """Stand-ins that end the process that imports them."""
         for name, version in [("torch", torch), ("torchvision", "0.26"), ("torchaudio", "2.11")]:
             self.add(package(wheels, name, version), self.platlib)
-        files = {"habana_frameworks/autoload.py": b"def __autoload():\n    import no_driver\n"}
+        return self.add_habanas_library(wheels)
+
+    def add_habanas_library(self, wheels):
+        autoload = b"def __autoload():\n    import habana_frameworks.torch\n"
+        files = {"__init__.py": b"", "autoload.py": autoload, "torch/__init__.py": NEVER}
+        files = {f"habana_frameworks/{name}": data for name, data in files.items()}
         fields = {"requires": [], "entry_points": HABANA_ENTRY}
         return self.add(make_wheel(wheels, files, "habana_torch_plugin", "1.24.1", **fields))
 

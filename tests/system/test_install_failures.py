@@ -247,6 +247,7 @@ def test_a_disk_that_is_really_full(env, folder):
         cat /dev/zero > "{folder}/filler" 2> /dev/null || true
         while ! forge install {" ".join(BOTH)}; do
             diff -r --no-dereference -x filler base "$ENV"
+            [ -s "{folder}/filler" ]
             truncate -s -48K "{folder}/filler"
         done
         forge restore

@@ -33,8 +33,17 @@ class Changes:
     _warnings: list[str] = field(default_factory=list)
 
     def holding(self, name: str) -> Holding:
-        slots = self.transaction.store.state().slots
-        return Holding.of(name, self.transaction.places, slots.get(name))
+        places, target = self.transaction.places, self.transaction.target
+        slot = self.transaction.store.state().slots.get(name)
+        main, plugin = target.distribution.name, target.companion and target.companion.name
+        # pip has chosen the requirements of a newer install by what was there, so those are its.
+        if slot and name not in (main, plugin) and self.holding(main).stale:
+            return Holding(name, places.site_for(name), places.owned(name), stale=slot)
+        return Holding.of(name, places, slot)
+
+    def holdings(self) -> list[Holding]:
+        """Of all that forge has installed."""
+        return [self.holding(name) for name in self.transaction.store.state().slots]
 
     def announce(self, holding: Holding, new: str | None) -> None:
         """List a change, and refuse it if it cannot be written."""
@@ -50,7 +59,6 @@ class Changes:
 
     def bring(self, holding: Holding, staged: Snapshot, source: Path | None = None) -> None:
         """Install `staged`, and keep what it replaces, unless that was forge's own."""
-        self.forget(holding, holding.stale)
         outgoing = self._swap(holding, staged)
         (install,) = installs_in(staged.copy_of(staged.site), holding.name)
         slot = holding.slot or Slot(None, outgoing, outgoing.count())
@@ -63,13 +71,13 @@ class Changes:
         self._swap(holding, holding.slot.kept)
         self._slots[holding.name] = None
 
-    def forget(self, holding: Holding, slot: Slot | None) -> None:
-        """Give up a kept copy that no longer fits. It stays on disk if it holds anything else."""
-        if not slot:
-            return
-        self._slots[holding.name] = None
-        if not all(map(slot.kept.has_content_of, payload(slot.kept.site, slot.kept.files()))):
-            self._put_aside(slot.kept, f"The {holding.name} that forge replaced earlier is")
+    def forget_stale(self) -> None:
+        """Give up the kept copies that no longer fit. One stays on disk if it differs."""
+        for holding in self.holdings():
+            if holding.stale:
+                kept, self._slots[holding.name] = holding.stale.kept, None
+                if not all(map(kept.has_content_of, payload(kept.site, kept.files()))):
+                    self._put_aside(kept, f"The {holding.name} that forge replaced earlier is")
 
     def carry_out(self, check: Callable[[], None] = lambda: None) -> None:
         if not self._slots:

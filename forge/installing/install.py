@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.parser import BytesHeaderParser
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -53,10 +54,13 @@ class Install:
     def stage(self) -> None:
         """Lay everything out in the store. The environment's packages stay as they are."""
         store = self._transaction.store
-        scratch = store.new_folder("wheels")
+        self.changes.forget_stale()
         if self._requirements:
-            for path in self._resolver.download(self._requirements, scratch):
-                self._bring(parse_wheel_filename(path.name)[0], path)
+            # Not in the store, where a pip that outlives forge would go on writing.
+            with TemporaryDirectory() as downloads:
+                for path in self._resolver.download(self._requirements, Path(downloads)):
+                    self._bring(parse_wheel_filename(path.name)[0], path)
+        scratch = store.new_folder("wheels")
         for part in self.plan.parts:
             source = None
             if self._stock.is_lacking(part):

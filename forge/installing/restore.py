@@ -7,20 +7,14 @@ from .transaction import Transaction
 
 def restore(transaction: Transaction, dry_run: bool) -> Changes:
     changes, target = Changes(transaction), transaction.target
-    holdings = [changes.holding(name) for name in transaction.store.state().slots]
-    # pip chose a newer install's requirements by what was there, so those stay with it.
-    is_superseded = any(it.stale and it.name == target.distribution.name for it in holdings)
-    plugin = target.companion and target.companion.name
-    returning = [it for it in holdings if it.slot and (it.name == plugin or not is_superseded)]
-    for holding in holdings:
-        if holding in returning:
-            changes.announce_return(holding)
-        elif holding.stale:
-            transaction.warn(
-                f"{holding.name} was reinstalled after `forge install`, so it stays as it is."
-            )
-        else:
-            transaction.warn(f"{holding.name} stays too, as that install may need it.")
+    holdings = changes.holdings()
+    returning = [holding for holding in holdings if holding.slot]
+    for holding in returning:
+        changes.announce_return(holding)
+    if stale := [holding.name for holding in holdings if holding.stale]:
+        transaction.warn(
+            f"Not restored, as that would undo an install made since forge's: {', '.join(stale)}."
+        )
     main = transaction.places.found(target.distribution.name)
     if not holdings and main and (main / manifest.NAME).is_file():
         transaction.warn(
@@ -28,10 +22,8 @@ def restore(transaction: Transaction, dry_run: bool) -> Changes:
             "nothing is kept. Reinstall the stock packages with pip."
         )
     if not dry_run:
-        for holding in holdings:
-            if holding in returning:
-                changes.give_back(holding)
-            else:
-                changes.forget(holding, holding.stale or holding.slot)
+        changes.forget_stale()
+        for holding in returning:
+            changes.give_back(holding)
         changes.carry_out()
     return changes

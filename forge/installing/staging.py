@@ -1,11 +1,11 @@
 """Lay a wheel out as an installer would, but inside a snapshot."""
 
 import os
-import subprocess
 import zipfile
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
@@ -44,13 +44,25 @@ def _compile(snapshot: Snapshot, python: Path) -> None:
     """As pip does: a server that may not write bytecode would compile at each start."""
     staged = snapshot.copy_of(snapshot.site)
     names = [os.fsencode(path.relative_to(staged)) for path in staged.rglob("*.py")]
-    command = [str(python), "-ISB", "-c", _COMPILE, *map(str, (os.getpid(), staged, snapshot.site))]
+    command = [
+        str(python),
+        "-ISBWignore",
+        "-c",
+        _COMPILE,
+        *map(str, (os.getpid(), staged, snapshot.site)),
+    ]
 
-    def run(share: list[bytes]) -> None:
-        ran = subprocess.run(command, input=b"\0".join(share), capture_output=True)
-        if ran.returncode:
-            said = os.fsdecode(ran.stderr).strip().rpartition("\n")[2] or "it was stopped"
-            raise ForgeError(f"{python} could not write bytecode: {said}")
-
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        list(pool.map(run, filter(None, (names[at::_WORKERS] for at in range(_WORKERS)))))
+    with ExitStack() as stack:
+        workers = []
+        for share in filter(None, (names[at::_WORKERS] for at in range(_WORKERS))):
+            worker = stack.enter_context(Popen(command, stdin=PIPE, stderr=PIPE))
+            stack.callback(worker.kill)
+            workers.append(worker)
+            assert worker.stdin
+            with suppress(BrokenPipeError), worker.stdin as pipe:
+                pipe.write(b"\0".join(share))
+        for worker in workers:
+            assert worker.stderr
+            said = os.fsdecode(worker.stderr.read()).strip().rpartition("\n")[2]
+            if worker.wait():
+                raise ForgeError(f"{python} could not write bytecode: {said or 'it was stopped'}")

@@ -144,6 +144,6 @@ def transaction(
 
 
 def _ignore_interrupts() -> None:
-    """For the rest of the command: to stop now would belie its exit status."""
+    """To stop now would belie the exit status. The command line resets the handlers at its end."""
     for number in _INTERRUPTS:
         signal.signal(number, signal.SIG_IGN)

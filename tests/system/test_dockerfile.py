@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,8 @@ pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="only root can change t
 def docker_build(image, user, folder, **arguments):
     """The user that the image ends with. It knows no instruction that would change more."""
     (text,) = blocks("In a Dockerfile", image)
-    text = text.replace("forge install", f"forge install {' '.join(BOTH)}")  # for the tiny vLLM
+    # The tiny vLLM has sites for these transforms alone.
+    text = text.replace("& forge install", f"& forge install {' '.join(BOTH)}")
     for word, rest in re.findall(r"(?m)^([A-Z]+) (.*)", text.replace("\\\n", "")):
         assert word in ("ARG", "FROM", "USER", "COPY", "RUN")
         if word == "ARG":
@@ -31,7 +31,7 @@ def docker_build(image, user, folder, **arguments):
             variables = image.variables() | arguments
             uid = 0 if user == "root" else int(user)
             ran = image.run("/bin/sh", "-c", rest, env=variables, cwd=folder, user=uid)
-            ran.check_returncode()
+            assert ran.returncode == 0, ran.stdout + ran.stderr
     return user
 
 
@@ -64,6 +64,5 @@ def test_the_user_the_folder_and_the_entry_point_stay(tmp_path, kind, user):
 
 
 def test_a_user_that_was_not_named_stops_the_build(tmp_path):
-    with pytest.raises(subprocess.CalledProcessError) as stop:
+    with pytest.raises(AssertionError, match="^Add --build-arg BASE_USER=2000"):
         docker_build(make_image(tmp_path, "rhel"), "2000", "/")
-    assert stop.value.stdout == "Add --build-arg BASE_USER=2000\n"

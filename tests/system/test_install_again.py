@@ -107,7 +107,7 @@ def test_a_vllm_that_pip_has_installed_since_wins(env, wheels, then):
         assert manifest(env)["source"]["version"] == "0.27.0"
         restore(env)
     else:
-        assert "vllm was reinstalled" in result.stderr
+        assert "an install made since forge's: vllm." in result.stderr
     assert state_of(env.purelib / "vllm") == theirs
     assert not plugin_is_forged(env.purelib)
     assert next(aside.rglob("cli.py")).read_bytes() == VLLM["vllm/cli.py"]

@@ -1,9 +1,12 @@
 """Requirements that the forged wheel changes, with a folder of wheels as the package index."""
 
+import sys
+
 import pytest
 
 from tests.support.forging import VLLM, attempt, changes, install, restore, vllm_wheel
 from tests.support.images import make_venv, package, state_of
+from tests.support.installing import run
 from tests.support.wheels import ONLY, assert_refused
 
 PIXTRAL = {
@@ -45,6 +48,17 @@ def test_a_tightened_requirement_is_met_and_given_back_offline(too_new, wheels):
     install(too_new, *ONLY)
     restore(too_new)
     assert state_of(too_new.root) == before
+
+
+@pytest.mark.parametrize("commands", [["restore"], ["install", "restore"]])
+def test_requirements_stay_with_a_vllm_that_was_installed_since(too_new, wheels, commands):
+    package(wheels / "index", "transformers", "5.16.1")
+    install(too_new, *ONLY)
+    newer = vllm_wheel(wheels, version="0.27.0", requires=["transformers<5.17"])
+    run(sys.executable, "-m", "pip", "--python", too_new.python, "install", newer)
+    for command in commands:
+        assert attempt(command, too_new, *(ONLY if command == "install" else ())).exit_code == 0
+    assert (too_new.purelib / "transformers-5.16.1.dist-info").is_dir()
 
 
 def test_without_an_index_nothing_changes_and_no_deps_goes_on(too_new):

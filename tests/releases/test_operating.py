@@ -64,6 +64,8 @@ def serving(script, log, **options):
 
 @pytest.mark.parametrize("kind", ["ubuntu", "rhel"])
 def test_from_the_image_to_a_server_and_back(tmp_path, kind):
+    if kind == "ubuntu" and not os.environ.get("FORGE_TEST_EXHAUSTIVE"):
+        pytest.skip("set FORGE_TEST_EXHAUSTIVE to start a server on the second layout too")
     image = stock_image(tmp_path, kind)
     options = {"env": image.variables() | VARIABLES, "cwd": image.root}
     clone_forge(image.root / "forge")

@@ -64,5 +64,5 @@ def test_the_user_the_folder_and_the_entry_point_stay(tmp_path, kind, user):
 
 
 def test_a_user_that_was_not_named_stops_the_build(tmp_path):
-    with pytest.raises(AssertionError, match="^Add --build-arg BASE_USER=2000"):
+    with pytest.raises(AssertionError, match=r"^Add --build-arg BASE_USER=2000"):
         docker_build(make_image(tmp_path, "rhel"), "2000", "/")

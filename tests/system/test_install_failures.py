@@ -84,7 +84,7 @@ def steps_of(env, command):
 
     assert stopped(env, command, "SIGKILL", note_place) == NOT_REACHED
     places = log.read_text().splitlines()
-    if os.environ.get("FORGE_TEST_EVERY_WRITE"):
+    if os.environ.get("FORGE_TEST_EXHAUSTIVE"):
         return range(len(places))
     return sorted({place: step for step, place in enumerate(places)}.values())
 

@@ -38,9 +38,7 @@ def _nothing(*args: object, **kwargs: object) -> None:
 
 
 _MODULES: dict[str, dict[str, object]] = {
-    # What the real library's entry point names, if it is installed, by either spelling.
-    "": {"__autoload": _nothing},
-    ".autoload": {"__autoload": _nothing},
+    "": {"__autoload": _nothing},  # what the real library's entry point names, if it is installed
     ".torch": {"torch": torch},
     ".torch.core": dict.fromkeys(
         ["mark_step", "hpu_initialize", "hpu_inference_set_env"], _nothing

@@ -14,11 +14,7 @@ PACKAGE = "forge_hpu"
 
 # A folder of its own, since these take effect just by being on the path.
 _SIMULATION = {
-    # This package hides Habana's library, whose entry point torch may load before or after ours.
-    "habana_frameworks/__init__.py": (
-        "from .autoload import __autoload\nimport torch  # the simulator then replaces this\n"
-    ),
-    "habana_frameworks/autoload.py": "def __autoload(): pass\n",
+    "habana_frameworks.py": "import torch  # loads the simulator, which replaces this module\n",
     "forge_simulator-0.dist-info/METADATA": (
         "Metadata-Version: 2.1\nName: forge-simulator\nVersion: 0\n"
     ),

@@ -17,14 +17,15 @@ from .rewrite.context import Context
 from .rewrite.engine import apply
 from .rewrite.outcome import Drift
 from .rewrite.transform import Transform
-from .target import Distribution, Target
+from .target import Distribution, Target, load_target
 
 _ID = re.compile(r"[A-Za-z0-9][\w.-]*")
 _numbers = count()
 
 
-def extended(target: Target, paths: Sequence[str]) -> Target:
+def load_with(name: str | None, paths: Sequence[str]) -> Target:
     """Each path is a module with a `TRANSFORM`, or a folder of them. Helpers lie in `runtime/`."""
+    target = load_target(name)
     known = {transform.id: f"the target {target.name}" for transform in target.transforms}
     for file in dict.fromkeys(file for path in paths for file in _modules(path)):
         transform = _load(file)
@@ -34,7 +35,7 @@ def extended(target: Target, paths: Sequence[str]) -> Target:
             )
         known[transform.id] = str(file)
         target = _with(target, transform, file)
-    for transform in target.transforms:
+    for transform in map(target.transform, target.additions):
         for id in (id for id in transform.requires if id not in known):
             raise ForgeError(f"{transform.id} requires {id}, and there is no such transform.")
     return target

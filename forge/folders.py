@@ -22,7 +22,12 @@ _MARKS = (f"{_SOUGHT}-*.dist-info", f"{_SOUGHT}.egg-link", STORE)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("vllm-forge"))
+    try:
+        return Path(os.environ.get("FORGE_CACHE_DIR") or platformdirs.user_cache_dir("vllm-forge"))
+    except RuntimeError as error:
+        raise ForgeError(
+            "This user has no home folder for a cache. Set FORGE_CACHE_DIR."
+        ) from error
 
 
 def active_prefix() -> Path | None:

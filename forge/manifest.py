@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from .errors import ForgeError
 from .metadata import RequirementChange
-from .rewrite.outcome import Left, Outcome, Site, Status
+from .rewrite.outcome import Carried, Left, Outcome, Site, Status
 
 NAME = "forge.json"
 SCHEMA = 1
 
-_Entry = TypeVar("_Entry", "Manifest", Site, Left, RequirementChange)
+_Entry = TypeVar("_Entry", "Manifest", Carried, Site, Left, RequirementChange)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,8 @@ class Manifest:
     build: str
     """A digest of the wheel's files outside dist-info."""
     companion_of: str | None = None
+    additions: dict[str, str] | None = None
+    """The transforms that came from `--with`, each with a digest of its code."""
     transforms: list[Outcome]
     added: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
@@ -61,7 +63,7 @@ def outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
         "left": [asdict(finding) for finding in outcome.left],
         "evidence": outcome.evidence,
         "runtime": sorted(outcome.runtime),
-    }
+    } | ({"carried": [asdict(file) for file in outcome.carried]} if outcome.carried else {})
 
 
 def _parse(data: bytes, origin: object, way_on: str) -> Manifest:
@@ -87,6 +89,7 @@ def _outcome(entry: dict[str, Any]) -> Outcome:
         left=[_known(Left, finding) for finding in entry["left"]],
         evidence=entry["evidence"],
         runtime=set(entry["runtime"]),
+        carried=[_known(Carried, file) for file in entry.get("carried", ())],
     )
 
 

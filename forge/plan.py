@@ -67,6 +67,9 @@ class Part:
             source=source | {"digest": digest(self.tree.files)},
             version="",
             build="",
+            additions=_additions(
+                self.target, {o.id for o in self.outcomes if o.status is not Status.SKIPPED}
+            ),
             transforms=self.outcomes,
         )
         return replace(
@@ -185,15 +188,22 @@ def _earlier_manifest(target: Target, tree: Tree, selected: set[str]) -> Manifes
         how = f"by forge {earlier.forge} for {earlier.target}"
     elif ran != selected:
         how = f"with another choice of {', '.join(sorted(ran ^ selected))}"
+    elif earlier.additions != _additions(target, selected):
+        how = "with other code behind --with"
     else:
         return earlier
     raise _needs_stock(target, tree, earlier, how)
 
 
+def _additions(target: Target, ran: Collection[str]) -> dict[str, str] | None:
+    return {id: digest for id, digest in target.additions.items() if id in ran} or None
+
+
 def _needs_stock(target: Target, tree: Tree, earlier: Manifest, how: str) -> ForgeError:
     stock = earlier.source["version"]
     is_main = tree.name == target.distribution.name
-    flag = f"--source {stock.partition('+')[0]}" if is_main else "--plugin <its wheel or checkout>"
+    release = stock.partition("+")[0] if ".dev" not in stock else "<its wheel or checkout>"
+    flag = f"--source {release}" if is_main else "--plugin <its wheel or checkout>"
     return ForgeError(
         f"{tree.origin} was already forged {how}. Pass the stock {tree.name} {stock}: {flag}."
     )

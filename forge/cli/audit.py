@@ -9,15 +9,18 @@ from . import options
 
 @click.command("audit")
 @options.source
+@options.additions
 @options.common
-def command(target: str | None, source: str | None, as_json: bool) -> None:
+def command(
+    target: str | None, source: str | None, additions: tuple[str, ...], as_json: bool
+) -> None:
     """Report what the target still cannot run after the rewrite."""
+    from ..additions import load_with
     from ..audit import audit
     from ..report import summary
-    from ..target import load_target
     from .planning import Choice, plan_for
 
-    loaded = load_target(target)
+    loaded = load_with(target, additions)
     if loaded.audit is None:
         raise ForgeError(f"The target {loaded.name} has no audit.")
     plan = plan_for(loaded, source, Choice(no_plugin=True))

@@ -12,15 +12,22 @@ from . import options
     "--source", "sources", metavar="S", multiple=True, help=f"{options.SOURCE_HELP} Repeatable."
 )
 @options.choice
+@options.additions
 @options.common
-def command(target: str | None, sources: tuple[str, ...], as_json: bool, **choice: Any) -> None:
+def command(
+    target: str | None,
+    sources: tuple[str, ...],
+    additions: tuple[str, ...],
+    as_json: bool,
+    **choice: Any,
+) -> None:
     """Give each transform's status, and write nothing."""
+    from ..additions import load_with
     from ..report import summary
     from ..report.data import plan_as_dict
-    from ..target import load_target
     from .planning import Choice, plan_for
 
-    loaded = load_target(target)
+    loaded = load_with(target, additions)
     reports, columns, statuses, problems = [], [], [], []
     # A plan holds a whole tree, so only its reports are kept.
     for source in sources or [None]:

@@ -15,26 +15,28 @@ from . import options
 @options.choice
 @click.option("--stat", is_flag=True, help="Only count the changed lines of each file.")
 @click.option("--html", "page", metavar="FILE", help="Write one self-contained page for review.")
+@options.additions
 @options.common
 def command(
     target: str | None,
     source: str | None,
     stat: bool,
     page: str | None,
+    additions: tuple[str, ...],
     as_json: bool,
     **choice: Any,
 ) -> None:
     """Show the source changes, as a patch."""
+    from ..additions import load_with
     from ..packaging import output
     from ..report import patch
     from ..report.data import plan_as_dict
-    from ..target import load_target
     from .planning import Choice, plan_for, require_sound
 
     if page is not None:
         _check_page(page, as_json)
         output.check_file(Path(page))
-    plan = plan_for(load_target(target), source, Choice(**choice))
+    plan = plan_for(load_with(target, additions), source, Choice(**choice))
     require_sound(plan, as_json)
     changes = patch.file_changes(plan)
     for part in plan.parts:

@@ -8,12 +8,13 @@ from . import options
 
 @click.command("explain")
 @click.argument("id")
+@options.additions
 @options.common
-def command(target: str | None, id: str, as_json: bool) -> None:
+def command(target: str | None, id: str, additions: tuple[str, ...], as_json: bool) -> None:
     """Explain one transform: fault, cause, change, example."""
-    from ..target import load_target
+    from ..additions import load_with
 
-    transform = load_target(target).transform(id)
+    transform = load_with(target, additions).transform(id)
     example = transform.example
     before, after = (dedent(code).lstrip("\n") for code in (example.before, example.after))
     if as_json:

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +20,10 @@ if TYPE_CHECKING:
 @options.choice
 @click.option("--no-deps", is_flag=True, help="Install no requirement; only warn of unmet ones.")
 @click.option("--out", metavar="DIR", help="Also write the wheels to this folder.")
-@click.option("--local-version", metavar="L", help="The label after the + in the version.")
-@click.option("--verbose", is_flag=True, help="Also list dropped files and requirements.")
+@options.local_version
+@options.verbose
 @options.dry_run
+@options.additions
 @options.common
 def command(
     target: str | None,
@@ -33,21 +33,22 @@ def command(
     out: str | None,
     verbose: bool,
     dry_run: bool,
+    additions: tuple[str, ...],
     as_json: bool,
     **choice: Any,
 ) -> None:
     """Forge an interpreter's vLLM and plugin, and install them in its place."""
+    from ..additions import load_with
     from ..installing.changes import Changes
     from ..installing.install import Install
     from ..installing.stock import Stock
     from ..installing.transaction import transaction
     from ..report import summary
     from ..report.data import plan_as_dict
-    from ..target import load_target
     from . import changes as report
     from .planning import Choice, plan_for, require_sound
 
-    loaded, chosen = load_target(target), Choice(**choice)
+    loaded, chosen = load_with(target, additions), Choice(**choice)
     with transaction(find_interpreter(python), loaded, dry_run, warn) as current:
         changes, main, plugin = Changes(current), loaded.distribution, loaded.companion
         if out is not None:
@@ -74,10 +75,7 @@ def command(
         if as_json:
             show_json(plan_as_dict(plan) | report.as_dict(changes, dry_run) | {"wheels": wheels})
             return
-        show(summary.statuses(plan))
-        show([line for part in plan.parts for line in summary.packaging(part) if verbose])
-        if plugin and not plan.companion:
-            show([f"Not included: {plugin.brings} need the forged {plugin.name} (--plugin)."])
+        show(summary.overview(plan, verbose))
         show(["", *(f"{styled('Wrote', 'green', bold=True)} {plain(path)}" for path in wheels)])
         show(report.lines(changes, "Would install" if dry_run else "Installed"))
         if not dry_run:
@@ -87,10 +85,7 @@ def command(
 def _check_out(out: str, places: "Places") -> None:
     from ..packaging import output
 
-    if not out:
-        raise ForgeError("--out cannot be empty. Is a shell variable unset?")
-    output.check_writable(Path(out))
-    folder, interpreter = Path(out).resolve(), places.interpreter
+    folder, interpreter = output.checked_folder(out).resolve(), places.interpreter
     sites = (interpreter.scheme[name] for name in ("purelib", "platlib"))
     if folder == interpreter.prefix.resolve() or any(map(folder.is_relative_to, sites)):
         raise ForgeError(f"{out} is part of the environment. Write the wheels somewhere else.")
@@ -98,13 +93,8 @@ def _check_out(out: str, places: "Places") -> None:
 
 def _write_wheels(plan: "Plan", folder: Path, places: "Places") -> list[str]:
     """What `forge build` would write."""
-    from ..packaging import output, wheel
-    from ..packaging.archive import write_zip
-    from ..packaging.install import installation, outside_requirements
+    from ..packaging import output
+    from ..packaging.publishing import publish
 
     output.check_outside(folder, [part.tree.origin for part in plan.parts])
-    wheels = {wheel.file_name(p): partial(write_zip, files=wheel.members(p)) for p in plan.parts}
-    needs = outside_requirements(plan)
-    files = installation(plan.target.install, places.version, folder, list(wheels), needs).files
-    output.publish(folder, {name: output.text(text) for name, text in files.items()} | wheels)
-    return [str(folder / name) for name in wheels]
+    return publish(plan, folder, places.version)[0]

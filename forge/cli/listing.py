@@ -5,12 +5,13 @@ from . import options
 
 
 @click.command("list")
+@options.additions
 @options.common
-def command(target: str | None, as_json: bool) -> None:
+def command(target: str | None, additions: tuple[str, ...], as_json: bool) -> None:
     """List the transforms."""
-    from ..target import load_target
+    from ..additions import load_with
 
-    loaded = load_target(target)
+    loaded = load_with(target, additions)
     rows = [
         {"id": transform.id, "rewrites": distribution.name, "summary": transform.summary}
         for distribution in filter(None, [loaded.distribution, loaded.companion])

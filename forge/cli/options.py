@@ -17,6 +17,19 @@ source = click.option("--source", metavar="S", help=SOURCE_HELP)
 python = click.option(
     "--python", metavar="PY", help="An interpreter or a venv. Default: the one that has vLLM."
 )
+additions = click.option(
+    "--with",
+    "additions",
+    metavar="PATH",
+    multiple=True,
+    help="Add transforms of your own, from a file or a folder. Repeatable.",
+)
+verbose = click.option(
+    "--verbose", is_flag=True, help="List every transform, left site, dropped file and requirement."
+)
+local_version = click.option(
+    "--local-version", metavar="L", help="The label after the + in the version."
+)
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 
 

@@ -44,6 +44,9 @@ def plan_for(
     find = find or _in_active_environment(target, source)
     plugin = _read_plugin(target, choice, find)
     selected = select(target, with_companion=bool(plugin), only=choice.only, skip=choice.skip)
+    absent = target.companion.transforms if target.companion and not plugin else ()
+    for id in (t.id for t in absent if t.id in target.additions and t.id not in choice.skip):
+        warn(f"{id} rewrites the plugin, and this build has none. Name it with --plugin.")
     tree = _read_main(target, source, find)
     for warning in tree.warnings + (plugin.warnings if plugin else []):
         warn(warning)

@@ -15,7 +15,7 @@ _UNANSWERED = {"not-needed": "not needed here", "cannot-run": "could not run"}
 
 
 @click.command("verify")
-@click.option("--python", metavar="PY", help="An interpreter or a venv. Default: the active one.")
+@options.python
 @click.option("--simulate", is_flag=True, help="Use the simulator on the CPU, not a card.")
 @click.option("--model", metavar="M", help="Also generate with this model, by name or folder.")
 @options.common

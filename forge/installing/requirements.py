@@ -18,7 +18,7 @@ from packaging.version import InvalidVersion
 from ..errors import ForgeError
 from ..packaging.install import split_refusing
 from ..project import InstallRules
-from ..sources.pip import _variables
+from ..sources.pip import pip_variables
 from .places import Places
 
 _WAY_ON = "Nothing was changed. To install without that, pass --no-deps."
@@ -84,7 +84,7 @@ class Requirements:
         """forge's own pip, run in the environment's interpreter, which needs none."""
         words = list(map(str, requirements))
         options = [f"--python={self.places.interpreter.executable}", "--no-input", "--no-color"]
-        variables = _variables() | {
+        variables = pip_variables() | {
             "PIP_CONSTRAINT": os.environ.get("PIP_CONSTRAINT", ""),
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "PYTHONDONTWRITEBYTECODE": "1",

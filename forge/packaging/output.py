@@ -14,6 +14,13 @@ from ..locking import locked
 Writer = Callable[[IO[bytes]], object]
 
 
+def checked_folder(out: str) -> Path:
+    if not out:
+        raise ForgeError("--out cannot be empty. Is a shell variable unset?")
+    check_writable(Path(out))
+    return Path(out)
+
+
 def check_writable(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):

@@ -62,7 +62,7 @@ class Carried:
     origin: str
 
 
-@dataclass(eq=False)
+@dataclass
 class Outcome:
     id: str
     status: Status

@@ -22,7 +22,10 @@ def cached_wheel(name: str, version: Version, note: Callable[[str], None]) -> Pa
     try:
         _root(name).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise _no_cache(f"{error.filename}: {error.strerror}") from error
+        cause = f"{error.filename}: {error.strerror}"
+        raise ForgeError(
+            f"There is no place for downloads ({cause}). Set FORGE_CACHE_DIR."
+        ) from error
     with locked(_root(name)):
         if wheel := _intact(folder):  # another build fetched it meanwhile
             return wheel
@@ -49,14 +52,7 @@ def latest(name: str, note: Callable[[str], None]) -> Version:
 
 
 def _root(name: str) -> Path:
-    try:
-        return cache_folder() / name
-    except RuntimeError as error:
-        raise _no_cache("this user has no home folder") from error
-
-
-def _no_cache(cause: str) -> ForgeError:
-    return ForgeError(f"There is no place for downloads ({cause}). Set FORGE_CACHE_DIR.")
+    return cache_folder() / name
 
 
 def _intact(folder: Path) -> Path | None:

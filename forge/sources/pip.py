@@ -23,7 +23,7 @@ _ANY_MACHINE = [
 
 def releases(name: str) -> list[Version]:
     command = _command("index", "versions", "--json", name)
-    result = subprocess.run(command, env=_variables(), capture_output=True, text=True)
+    result = subprocess.run(command, env=pip_variables(), capture_output=True, text=True)
     if result.returncode:
         raise ForgeError(
             f"No package index offers {name}, or none can be reached, and there is no cached "
@@ -43,7 +43,7 @@ def download(name: str, version: Version, folder: Path) -> Path:
     columns = [*Progress.get_default_columns(), DownloadColumn()]
     errors = []
     # pip's own temporary files then go with the folder, also when pip is killed.
-    variables = _variables() | {"TMPDIR": str(folder.absolute())}
+    variables = pip_variables() | {"TMPDIR": str(folder.absolute())}
     with (
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
         subprocess.Popen(
@@ -74,7 +74,7 @@ def _command(*arguments: str) -> list[str]:
     return [sys.executable, "-m", "pip", *arguments, *quiet, *_ANY_MACHINE]
 
 
-def _variables() -> dict[str, str]:
+def pip_variables() -> dict[str, str]:
     uv_index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
     defaults = {"PIP_INDEX_URL": uv_index} if uv_index else {}
     # These settings are about installing, and nothing is installed.

@@ -129,7 +129,7 @@ def test_nothing_matched_is_drift():
 def test_a_site_that_was_passed_over_is_drift():
     first_only = transform(lambda file: file.replace(file.uses("old")[0], "print"))
     assert together({PATH: "old\n"}, first_only)[0] == ""
-    assert "a.py:2 no site left" in together({PATH: "old\nold\n"}, first_only)[0]
+    assert "a.py:2 no site left" in together({PATH: "old\nid(old)\n"}, first_only)[0]
 
 
 def test_a_result_that_does_not_compile_is_drift():

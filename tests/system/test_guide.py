@@ -1,24 +1,21 @@
-"""The guide's example: a separate package that registers a target."""
+"""The target of the guide of forge 0.1.0, unchanged: a separate package that registers itself."""
 
 import os
-import re
+import shutil
 import sys
+from pathlib import Path
 
 from uv import find_uv_bin
 
 from tests.support.installing import run
-from tests.support.releases import ROOT, forge
-from tests.support.wheels import FILES, contents, make_wheel, write_files
+from tests.support.releases import forge
+from tests.support.wheels import FILES, contents, make_wheel
 
-NAMES = ["pyproject.toml", "forge_demo/runtime/waiting.py", "forge_demo/__init__.py"]
+DEMO = Path(__file__).with_name("demo_target")
 
 
-def test_the_guides_target_builds_a_wheel(tmp_path):
-    blocks = re.findall(
-        r"(?s)```(?:toml|python)\n(.*?)```", (ROOT / "docs/extending.md").read_text()
-    )
-    files = dict(zip(NAMES, blocks, strict=True))
-    project = write_files(tmp_path / "project", files | {"forge_demo/runtime/__init__.py": ""})
+def test_a_target_of_the_first_release_builds_a_wheel(tmp_path):
+    project = shutil.copytree(DEMO, tmp_path / "project")
     site = tmp_path / "site"
     run(find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", site, project)
     shell = {"env": {**os.environ, "PYTHONPATH": str(site)}, "cwd": tmp_path}
@@ -31,7 +28,7 @@ def test_the_guides_target_builds_a_wheel(tmp_path):
     assert result.returncode == 0, result.stderr
     built = contents(tmp_path / "dist/vllm-0.26.0+demo-py3-none-any.whl")
     assert built["vllm/a.py"].endswith(b"as forge_waiting\nforge_waiting.synchronize()\n")
-    assert built["vllm/_forge/waiting.py"].decode() == files[NAMES[1]]
+    assert built["vllm/_forge/waiting.py"] == (DEMO / "forge_demo/runtime/waiting.py").read_bytes()
     assert "vllm/vllm-rs" not in built
     for command in ("audit", "verify"):
         refusal = forge(command, "--target", "demo", **shell)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from forge_transforms.hpu.runtime import buffers
+from forge_transforms.hpu.runtime.sampling import buffers
 from tests.support.operators import Recorder
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forge import Check, discover
 
-from .. import plugin_fixes
+from .. import plugin_fixes, plugin_ports
 from .interpreter import PROBES, PROBES_FOLDER, Interpreter, Run
 from .probes._card import headline
 
@@ -26,7 +26,7 @@ class Probe:
 
 def find_probes(folder: Path = PROBES_FOLDER) -> list[Probe]:
     """Those of vLLM's transforms, then those of the plugin's."""
-    of_plugin = {transform.id for transform in discover(plugin_fixes.__name__)}
+    of_plugin = {t.id for folder in (plugin_fixes, plugin_ports) for t in discover(folder.__name__)}
     probes = map(_read_probe, sorted(folder.glob("[!_]*.py")))
     marked = (replace(probe, needs_plugin=probe.id in of_plugin) for probe in probes)
     return sorted(marked, key=lambda probe: probe.needs_plugin)

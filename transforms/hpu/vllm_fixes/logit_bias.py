@@ -190,7 +190,7 @@ class UvaBufferPool:
         after="""\
 import torch
 from vllm._forge import device as forge_device
-from vllm._forge import buffers as forge_buffers
+from vllm._forge.sampling import buffers as forge_buffers
 
 
 class UvaBuffer:

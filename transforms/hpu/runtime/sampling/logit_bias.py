@@ -6,9 +6,9 @@ import numpy as np
 import numpy.typing as npt
 import torch
 
-from ..buffers import writes_applied
 from .bias_kernel import index_width, row_index
 from .bias_plan import Plan, Tables, Usage
+from .buffers import writes_applied
 
 HostSlots = npt.NDArray[np.integer[Any]]
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from .device import is_hpu
-from .sampling.bias_kernel import bucket
+from ..device import is_hpu
+from .bias_kernel import bucket
 
 
 def init_copied_buffer(buffer: Any, size: int | Sequence[int], dtype: torch.dtype) -> None:

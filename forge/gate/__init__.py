@@ -8,6 +8,7 @@ from ..rewrite.context import Main
 from ..rewrite.engine import run, spread
 from ..rewrite.index import Index
 from ..rewrite.lines import StockLines
+from ..rewrite.notice import authors
 from ..rewrite.outcome import Drift, Outcome, Site
 from ..rewrite.transform import Transform
 from ..rewrite.workspace import Workspace
@@ -77,8 +78,12 @@ class _Gate:
         """A second run must find nothing but the sites of the first, whoever wrote the code."""
         again = run(transform, self._forged, self._main, only)
         sites = [*again.sites, *again.revisited]
+        # The place of an insertion may now be beside what another has inserted. Only more are new.
+        for path, draft in outcome.changed.items():
+            lines = again.drafts[path].anchors if path in again.drafts else []
+            sites += [Site(path, line) for line in lines if len(lines) > len(draft.anchors)]
         left = [Drift(s.file, s.line, "no site left once rewritten", "one") for s in sites]
-        by_others = [drift for drift in again.objections if self._new_text(drift)]
+        by_others = [d for d in again.objections if (t := self._new_text(d)) and not authors(t)]
         for drift in [*again.drift, *by_others, *left]:
             if drift.file in self._changes and not self._is_own(drift, outcome):
                 yield drift

@@ -37,12 +37,16 @@ class Draft:
     """Code that the edits were made from, beside what they replace."""
     pins: list[Span] = field(default_factory=list)
     """Code whose meaning the transform relies on."""
+    anchors: list[int] = field(default_factory=list)
+    """The lines of the statements beside which it inserts."""
     settled: list[Span] = field(default_factory=list)
     """Code that is accounted for: rewritten, left for a reason, or shown harmless."""
     imports: dict[str, str] = field(default_factory=dict)
     """The names that it adds to the module, each with what it stands for."""
     moves: dict[str, str | None] = field(default_factory=dict)
     prunes: bool = False
+    pruned: int = 0
+    """How many of its sites are only imports that had become unused."""
 
 
 class Overlap(Exception):

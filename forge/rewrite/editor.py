@@ -104,11 +104,11 @@ class Editor(Splicer):
 
     def insert_before(self, statement: ast.stmt, code: str, **values: object) -> None:
         """Insert statements above this one and its comments."""
-        if not self._is_done(statement):
+        if not self._is_done(statement, is_anchor=True):
             self._insert_before(statement, self._filled(code, statement, values))
 
     def insert_after(self, statement: ast.stmt, code: str, **values: object) -> None:
-        if not self._is_done(statement):
+        if not self._is_done(statement, is_anchor=True):
             self._insert_after(statement, self._filled(code, statement, values))
 
     def insert_first(self, function: ast.FunctionDef, code: str, **values: object) -> None:
@@ -120,7 +120,7 @@ class Editor(Splicer):
 
     def decorate(self, function: ast.FunctionDef, decorator: str, **values: object) -> None:
         """Add an outermost decorator."""
-        if not self._is_done(function):
+        if not self._is_done(function, is_anchor=True):
             lookup = partial(self._nodes, values, None)
             self._decorate(function, templates.expression(decorator, lookup))
 
@@ -197,7 +197,7 @@ class Editor(Splicer):
         orphans = imports.orphans(self, draft.edits) if draft.prunes else set()
         if orphans:
             draft.reads.append((0, len(self.text)))  # another transform may add a use anywhere
-        unused = []
+        unused, sites = [], len(self.outcome.sites)
         for node in self.near(ast.stmt, "import"):
             if isinstance(node, imports.Import):
                 idle = orphans if node in self.tree.body else ()
@@ -210,6 +210,7 @@ class Editor(Splicer):
                     else:
                         unused.append(node)
         self._remove(unused, with_comments=False)
+        draft.pruned = 0 if draft.moves else len(self.outcome.sites) - sites
 
     def _follow_move(self, old: str, new: str) -> None:
         """Where it is spelled as an attribute, changing the import is not enough."""
@@ -237,13 +238,16 @@ class Editor(Splicer):
         asked[name] = qualified
         return name
 
-    def _is_done(self, site: Located) -> bool:
+    def _is_done(self, site: Located, *, is_anchor: bool = False) -> bool:
         """A transform never edits a file that it has rewritten, so it needs no guard of its own."""
-        if self.outcome.id in self.authors:
+        if self.outcome.id not in self.authors:
+            return False
+        if is_anchor:
+            self.draft.anchors.append(site.lineno)
+        else:
             self.outcome.revisited.append(Site(self.path, site.lineno))
             self.accept(site)
-            return True
-        return False
+        return True
 
     def _filled(self, template: str, at: ast.stmt, values: Mapping[str, object]) -> Body:
         return templates.statements(template, partial(self._nodes, values, at))
@@ -277,7 +281,7 @@ class Editor(Splicer):
         old: Any = self._lifted(node, node)
         is_simple = isinstance(old, cst.SimpleStatementLine)
         new = self._changed(old, only(old) if is_simple else old, change)
-        span, style = self.extent(node), self.style(node)
+        span, style = self.with_remark(node), self.style(node)
         if is_simple or not new or self._inside(span):
             self._put_statements(node, new)
         else:

@@ -73,7 +73,9 @@ def run(
     context.each(partial(apply, transform))
     context.each(*(partial(_finish, file) for file in context.opened.values()))
     outcome = context.outcome
-    outcome.drafts = {p: d for p, d in outcome.drafts.items() if d.edits or d.is_new or d.pins}
+    outcome.drafts = {
+        p: d for p, d in outcome.drafts.items() if d.edits or d.is_new or d.pins or d.anchors
+    }
     outcome.left = [replace(s, feature=s.feature or transform.summary) for s in outcome.left]
     return outcome
 

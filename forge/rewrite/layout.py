@@ -48,6 +48,13 @@ class Layout(Module):
             start = self.text.index(b"@", self.whole_lines(node)[0])
         return start, end
 
+    def with_remark(self, node: Located | ast.keyword) -> Span:
+        """The extent and, for a statement, the comment at the end of its line."""
+        start, end = self.extent(node)
+        if isinstance(node, ast.stmt) and self.stands_alone(node):
+            end = max(end, len(self.text[: self.whole_lines(node)[1]].rstrip(BLANK + b";")))
+        return start, end
+
     def starts_line(self, statement: ast.stmt) -> bool:
         offset = self.line_starts[statement.lineno - 1]
         above = self.line(statement.lineno - 1).rstrip(b"\r\n") if offset else b""

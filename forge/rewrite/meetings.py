@@ -33,12 +33,16 @@ def check_repeat(first: Outcome, again: Outcome, before: Sequence[Outcome]) -> N
         drift.expected += f", for {both}"
     if again.drift:
         return
-    lost = Counter(site.file for site in first.sites) - Counter(site.file for site in again.sites)
-    for path in lost:
+    for path in _sites(first) - _sites(again):
         again.drift.append(Drift(path, _line(again, path), both, "a site of the first is gone"))
     for path, draft in again.changed.items():
         if path in first.changed and _overwrites(first.drafts[path], draft):
             again.drift.append(Drift(path, _line(again, path), both, "the first undoes the other"))
+
+
+def _sites(outcome: Outcome) -> Counter[str]:
+    pruned = Counter({path: draft.pruned for path, draft in outcome.drafts.items()})
+    return Counter(site.file for site in outcome.sites) - pruned
 
 
 def _line(outcome: Outcome, path: str) -> int | None:

@@ -116,7 +116,7 @@ class _Matcher:
         return None
 
     def _is_named(self, node: ast.expr, name: str) -> bool:
-        """By its qualified name, or by the name that its own module gives it."""
+        """By its qualified name, or by the name that this module defines or imports it under."""
         file, root = self._file, node
         if file.resolve(node) in (name, f"{file.name}.{name}"):
             return True
@@ -124,8 +124,10 @@ class _Matcher:
             root = root.value
         if not isinstance(root, ast.Name) or word_of(node) != name.rpartition(".")[2]:
             return False
+        if isinstance(origin := file.binding(root), str):
+            return origin.endswith(f".{root.id}") and ast.unparse(node) == name
         is_local = isinstance(file.scope_of(root), Function | ast.expr)
-        return not (is_local or isinstance(file.binding(root), str)) and ast.unparse(node) == name
+        return not is_local and ast.unparse(node) == name
 
 
 def _bound(found: Captures, name: str, value: object) -> Captures | None:

@@ -29,11 +29,14 @@ class Splicer(Layout):
 
         Where it goes into a statement, its lines are to keep their place below the first.
         """
-        span = self.extent(node)
-        self.draft.reads.append(span)
+        span = self.with_remark(node)
+        self.draft.reads.append(self.extent(node))
         code = spliced(self.text, self._inside(span), span).decode()
         if isinstance(node, ast.stmt):
-            return self.style(node).parse_statements(code)[0]
+            above = self.comment_lines(node) if node is not at and self.starts_line(node) else ()
+            comments = [cst.Comment(self.line(line).strip().decode()) for line in above]
+            lines = [cst.EmptyLine(comment=comment) for comment in comments]
+            return self.style(node).parse_statements(code)[0].with_changes(leading_lines=lines)
         if isinstance(node, ast.keyword | ast.Starred):
             return self.style(at).parse_argument(code)
         return self.style(at).parse_expression(code)
@@ -49,7 +52,8 @@ class Splicer(Layout):
             text = self.style().code(in_parentheses(new))
         # As in `return[a]` or `"a"if b`.
         before, after = self.text[start - 1 : start], self.text[end : end + 1]
-        self._put(node, " " * before.isalnum() + text + " " * after.isalnum())
+        left, right = before.isalnum() and text[0] != "(", after.isalnum()
+        self._put(node, " " * left + text + " " * right)
 
     def _put_statements(self, node: ast.stmt, body: Body) -> None:
         if not body:
@@ -62,7 +66,9 @@ class Splicer(Layout):
             self._put(node, self._as_one_line(body, node))
 
     def _put(self, node: Located, text: str) -> None:
-        span = self.extent(node)
+        span, wider = self.extent(node), self.with_remark(node)
+        remark = self.text[span[1] : wider[1]].strip(BLANK + b";")
+        span = wider if remark and remark in text.encode() else span
         if text.encode() != self.text[slice(*span)]:
             # What was read has gone into the new text. Any other edit inside is an overlap.
             read = [inner for inner in self.draft.reads if contains(span, inner)]
@@ -107,6 +113,7 @@ class Splicer(Layout):
         )
         if site:
             self._site(site)
+            self.draft.anchors.append(site.lineno)
 
     def _remove(self, statements: Sequence[ast.stmt], *, with_comments: bool) -> None:
         lines: set[int] = set()

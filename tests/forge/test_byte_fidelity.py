@@ -2,11 +2,12 @@
 
 import re
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from forge import Status
 from forge_transforms.hpu import TARGET
+from tests.support.generated import seeded
 from tests.support.trees import rewritten, workspace
 
 PATH = "vllm/v1/sample/a.py"
@@ -58,13 +59,7 @@ def sources(draw):
     return before.encode(HEADERS[header]), after.encode(HEADERS[header])
 
 
-@settings(
-    max_examples=150,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
+@seeded(150)
 @given(sources())
 def test_only_the_edited_bytes_change(case):
     before, expected = case

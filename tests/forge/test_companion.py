@@ -188,3 +188,46 @@ def test_each_checkout_keeps_its_own_version(tmp_path, monkeypatch):
     monkeypatch.setenv("SETUPTOOLS_SCM_PRETEND_VERSION_FOR_VLLM", "0.27.0")
     monkeypatch.setenv("SETUPTOOLS_SCM_PRETEND_VERSION_FOR_VLLM_GAUDI", "0.28.0")
     assert versions() == ["0.27.0", "0.28.0"]
+
+
+BASES = b"""
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+def work(a, b=1, *, c=2): ...
+def use(worker): worker.step(1, urgent=True)
+
+@dataclass
+class Record:
+    a: int
+    b: list = field(default_factory=list)
+
+class Worker(ABC):
+    def __init__(self, config): ...
+    @abstractmethod
+    def start(self): ...
+    def step(self, batch, urgent=False, unused=None): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "problem"),
+    [
+        ("work(1, c=3), Record(a=1), work(*anything)", None),
+        ("work()", "missing a required argument: 'a'"),
+        ("def f(): Record(1, c=2)", "unexpected keyword argument 'c'"),
+        ("try: work(1, d=2)\nexcept TypeError: pass", None),
+        ("class W(Worker): ...", "W does not implement"),
+        ("class W(Worker):\n start = print\n def __init__(self): super().__init__()", "'config'"),
+        ("class W(Worker):\n start = print\n def step(self, items, urgent=False): ...", None),
+        ("class W(Worker):\n start = print\n def step(self, batch): ...", "'urgent'"),
+        ("class W(Worker):\n def start(self, now): ...", "'now'"),
+    ],
+)
+def test_calls_overrides_and_abstract_methods_must_fit(tmp_path, code, problem):
+    loaded = f"from vllm.bases import Record, Worker, work\n{code}\n".encode()
+    plugin = make_wheel(tmp_path, PLUGIN | {"vllm_gaudi/loaded.py": loaded}, **FIELDS)
+    source = make_wheel(tmp_path, VLLM | {"vllm/bases.py": BASES})
+    result = forge("check", "--source", source, "--plugin", plugin, *BOTH)
+    assert result.exit_code == bool(problem), result.output
+    assert (problem or "") in " ".join(result.stdout.split())

@@ -1,8 +1,9 @@
 import ast
 
+import libcst as cst
 import pytest
 
-from forge import Example, Transform
+from forge import Example, Transform, syntax
 from tests.support.trees import assert_drifts, edited, tidy, together, workspace
 
 PATH = "vllm/a.py"
@@ -143,3 +144,19 @@ def test_overlapping_edits_are_drift():
             file.replace(node, "new")
 
     assert_drifts(transform(edit), {PATH: "f(old)\n"}, "sites apart")
+
+
+def test_the_first_releases_fingerprints_still_hold():
+    assert (
+        syntax.fingerprint(ast.parse("def f(a: int):\n    return a + 1").body[0]) == "108a1570b014"
+    )
+
+
+def test_a_transformer_on_a_definition_keeps_the_other_lines():
+    class Renaming(cst.CSTTransformer):
+        def leave_Name(self, original, updated):
+            return updated.with_changes(value=updated.value.replace("old", "new"))
+
+    before = "old\nclass K:\n\tdef f():\n\t\ttry: old\n\t\texcept E : pass\n"
+    result = after(lambda file: file.replace(file.function("K.f"), Renaming), before)
+    assert result == before.replace("try: old", "try: new")

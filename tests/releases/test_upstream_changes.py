@@ -11,14 +11,13 @@ from functools import cache
 
 import pytest
 
-from forge import Status, Workspace
+from forge import Status
 from forge.rewrite.context import Main
-from forge.rewrite.engine import rewrite
 from forge.sources.wheel import read_wheel
 from forge_transforms.hpu import TARGET
 from tests.support.environments import stock_plugin
 from tests.support.releases import wheel, without_data_parallel_condition
-from tests.support.trees import ALL_APPLIED
+from tests.support.trees import ALL_APPLIED, rewritten
 
 HF3FS = "vllm/distributed/kv_transfer/kv_connector/v1/hf3fs/utils/hf3fs_mock_client.py"
 BIAS = "vllm/v1/worker/gpu/sample/logit_bias.py"
@@ -66,7 +65,7 @@ SUBJECTS = {
         "vllm_gaudi/v1/worker/hpu_model_runner.py", "_prepare_sampling", "torch"
     ),
 }
-each_transform = pytest.mark.parametrize("id", [transform.id for transform in TARGET.transforms])
+each_transform = pytest.mark.parametrize("id", SUBJECTS)
 
 
 @cache
@@ -94,8 +93,8 @@ def changed(sources, path, change):
 
 def forge(id, sources):
     """The outcome, and the rewritten tree."""
-    workspace = Workspace(sources, TARGET.runtime_package)
-    outcomes, changes = rewrite(workspace, [TARGET.transform(id)], Main(ALL_APPLIED))
+    main = Main(ALL_APPLIED, TARGET.workspace(release("0.26.0") if "plugin" in id else {}))
+    outcomes, changes = rewritten(TARGET.workspace(sources), [TARGET.transform(id)], main)
     return outcomes[id], {**sources, **changes}
 
 
@@ -103,7 +102,7 @@ def forge(id, sources):
 def forged(id):
     outcome, sources = forge(id, stock(id))
     assert outcome.status is Status.APPLIED
-    assert SUBJECTS[id].file in outcome.edits
+    assert SUBJECTS[id].file in outcome.changed
     return sources[SUBJECTS[id].file].decode()
 
 

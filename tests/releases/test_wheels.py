@@ -11,25 +11,18 @@ import pytest
 from packaging.requirements import Requirement
 
 from forge.metadata import extra_of, requirements
+from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.rules.files import is_native
 from tests.support.installing import INSTALLERS, files_under, install_into, run
 from tests.support.releases import PINNED, ROOT, forge, forged, sdist, wheel
 from tests.support.wheels import contents, dist_info
 
-# The releases on which each transform is not needed. On all the others it is applied.
-NOT_NEEDED = {
-    "batched-count": ["0.35.0"],
-    "cuda-streams": ["0.17.1", "0.19.1"],
-    "empty-cache": [],
-    "free-blocks": ["0.17.1", "0.19.1", "0.21.0"],
-    "granite-layer-types": ["0.26.0", "0.28.0", "0.30.0", "0.32.0", "0.35.0"],
-    "layer-counts": [],
-    "layer-refs": [],
-    "logit-bias": [],
-    "lora-subclass": [],
-    "oink-dispatch": [],
-    "sequence-parallel-moe": PINNED,
-}
+
+def documented_statuses():
+    """From the manual's table: for each release, the status of each transform."""
+    table = (ROOT / "docs/transforms.md").read_text().partition("| transform ")[2]
+    header, _, *rows = (re.findall(r"[\w.-]+", row) for row in table.split("\n\n")[0].splitlines())
+    return {version: {row[0]: row[at] for row in rows} for at, version in enumerate(header, 1)}
 
 
 def manifest(built):
@@ -44,10 +37,8 @@ def build(source, out):
 
 @pytest.mark.parametrize("version", PINNED)
 def test_statuses(version):
-    assert {entry["id"]: entry["status"] for entry in manifest(forged(version))["transforms"]} == {
-        id: "not-needed" if version in versions else "applied"
-        for id, versions in NOT_NEEDED.items()
-    }
+    statuses = {entry["id"]: entry["status"] for entry in manifest(forged(version))["transforms"]}
+    assert statuses == documented_statuses()[version]
 
 
 @pytest.mark.parametrize("version", PINNED)
@@ -85,7 +76,10 @@ def test_requirements_are_those_of_common_txt(version):
 
 def test_the_docs_table_is_what_check_prints():
     result = forge("check", *(f"--source={version}" for version in PINNED))
-    assert (result.returncode, result.stdout.count("\n")) == (0, len(NOT_NEEDED) + 2)
+    assert (result.returncode, result.stdout.count("\n")) == (
+        0,
+        len(TARGET.distribution.transforms) + 2,
+    )
     assert result.stdout in (ROOT / "docs/transforms.md").read_text()
 
 

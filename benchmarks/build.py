@@ -1,6 +1,6 @@
 """Time a build beside a plain repack, whole-file LibCST and the floor, in one run.
 
-python -m benchmarks.build [VERSION]...
+python -m benchmarks.build [--plugin WHEEL] [VERSION]...
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 import click
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from forge import Target
@@ -37,27 +38,33 @@ WHEEL = [sys.executable, "-m", "wheel"]
 @click.command()
 @click.argument("versions", nargs=-1)
 @click.option("--rounds", default=5, show_default=True, help="The median of this many is shown.")
-def main(versions: tuple[str, ...], rounds: int) -> None:
+@click.option(
+    "--plugin", type=click.Path(exists=True, path_type=Path), help="A wheel of the plugin."
+)
+def main(versions: tuple[str, ...], rounds: int, plugin: Path | None) -> None:
     # Installed tools have their bytecode; an editable forge must be allowed to write its own.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     target = load_target("hpu")
     for version in versions or ("0.26.0", "0.35.0"):
         with tempfile.TemporaryDirectory() as scratch:
-            _report(target, version, rounds, Path(scratch))
+            fits = plugin and parse_wheel_filename(plugin.name)[1] == Version(version)
+            _report(target, version, plugin if fits else None, rounds, Path(scratch))
     (help_time,) = _medians({"help": lambda: _run(*FORGE, "--help")}, rounds * 2).values()
     print(f"forge --help: {help_time:.3f} s")
 
 
-def _report(target: Target, version: str, rounds: int, scratch: Path) -> None:
+def _report(target: Target, version: str, plugin: Path | None, rounds: int, scratch: Path) -> None:
     wheel = cached_wheel("vllm", Version(version), print)
     tree = read_wheel(wheel, target.distribution)
     tenfold = _tenfold(tree, scratch / "tenfold.whl")
     build = [*FORGE, "build", "--target", "hpu", "--out", scratch / "out", "--source"]
+    paired = {"forge build, with the plugin": lambda: _run(*build, wheel, "--plugin", plugin)}
     times = _medians(
         {
             "wheel unpack, delete binaries, wheel pack": lambda: _repack(target, wheel, scratch),
             "forge build, from the wheel": lambda: _run(*build, wheel),
             "forge build, from the download cache": lambda: _run(*build, version),
+            **(paired if plugin else {}),
             "floor: inflate and hash the kept members": lambda: _floor(target, wheel),
             "forge build, on ten times the tree": lambda: _run(*build, tenfold),
         },

@@ -55,8 +55,9 @@ class _Gate:
     def faults(self, transform: Transform) -> Iterator[tuple[str, Drift]]:
         outcome = self._outcomes[transform.id]
         own = [*needs.unmet(outcome.needs, self._index)]
-        for path, source in self._stock.runtime.files(outcome.runtime).items():
-            own += files.helper_faults(path, source, self._index)
+        runtime = self._stock.runtime
+        for path, source in runtime.files(outcome.runtime).items():
+            own += files.helper_faults(path, source, self._index, is_added=runtime.is_added(path))
         yield from ((transform.id, drift) for drift in own)
 
         for path in (path for path in outcome.changed if self._authors[path][0] == transform.id):

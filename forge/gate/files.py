@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from pyflakes import messages
 from pyflakes.checker import Checker
@@ -14,29 +14,26 @@ from ..rewrite.index import Index
 from ..rewrite.module import Module
 from ..rewrite.names import Function, qualified_imports
 from ..rewrite.outcome import Drift
-from ..rewrite.outline import outline
 from ..rewrite.workspace import Workspace
+from .excerpts import excerpt, lost_names
 
 _UNDEFINED = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
 
 
 def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iterator[Drift]:
-    """Only the functions that changed are looked into, and those that use a name that is gone."""
+    """Only the code that changed is looked into, and that which uses a name that is gone."""
     before, after = stock.sources.get(path, b""), forged.sources[path]
-    old_outline, new_outline = _differing(before, after), _differing(after, before)
-    old, new = Module(path, before), Module(path, after).outlined_as(new_outline)
     try:
+        new = excerpt(path, after, before)
         compile_quietly(new.tree, path)
     except (*UNPARSABLE, ForgeError) as error:
         cause = error.__cause__ or error
         yield Drift(path, getattr(cause, "lineno", None), "code that compiles", str(cause))
         return
-    # A name can be gone from the module only with a line that was not inside a function.
-    if _top_lines(old_outline) - _top_lines(new_outline):
-        outer = Module(path, before).outlined_as(old_outline)
-        if gone := outer.bound_in(outer.tree).keys() - new.bound_in(new.tree).keys():
-            new = Module(path, after).outlined_as(_differing(after, before, gone))
-            yield from _stranded(new, gone, forged, index)
+    if gone := lost_names(path, before, after):
+        new = excerpt(path, after, before, gone)
+        yield from _stranded(new, gone, forged, index)
+    old = Module(path, before)
     if _undefined(new):
         yield from _newly_undefined(old, Module(path, after))
     for node, name in _imports(new):
@@ -46,29 +43,18 @@ def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iter
     yield from _helper_calls(new, forged.runtime_package, index)
 
 
-def helper_faults(path: str, source: bytes, index: Index) -> Iterator[Drift]:
-    """An import inside a function may be meant for another release, which has that module."""
+def helper_faults(path: str, source: bytes, index: Index, *, is_added: bool) -> Iterator[Drift]:
+    """An import inside a function may be meant for another release, which has that module.
+
+    The names in a target's own helpers are for its own tests to check.
+    """
     file = Module(path, source)
-    yield from _newly_undefined(Module(path, b""), file)
+    yield from _newly_undefined(Module(path, b""), file) if is_added else ()
     for node, name in _imports(file):
         is_late = any(isinstance(outer, Function) for outer in file.ancestors(node))
         is_for_another = is_late and not index.is_module(name.rpartition(".")[0])
         if not (is_for_another or _is_conditional(file, node) or index.imports(name)):
             yield file.drift(node, f"{name} to exist, which this helper imports", "no such name")
-
-
-def _differing(source: bytes, other: bytes, words: Collection[str] = ()) -> bytes:
-    needles = [word.encode() for word in words]
-
-    def keeps(function: bytes) -> bool:
-        return function not in other or any(needle in function for needle in needles)
-
-    return outline(source, keeps, signatures=False)
-
-
-def _top_lines(source: bytes) -> Counter[bytes]:
-    bare = outline(source, lambda function: False, signatures=False)
-    return Counter(filter(None, bare.splitlines()))
 
 
 def _undefined(file: Module) -> list[tuple[str, int]]:

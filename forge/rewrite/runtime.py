@@ -31,6 +31,9 @@ class Runtime:
                 modules.setdefault(name, (path, file))
         return modules
 
+    def is_added(self, path: str) -> bool:
+        return not self.modules[module_name(path)][1].is_relative_to(self.folders[0])
+
     def module_named(self, leaf: str) -> str:
         """A module's name below the package, by its last part. The shortest wins."""
         found = [name for name in self.modules if name.endswith(f".{leaf}")]

@@ -17,8 +17,8 @@ def callees(
 ) -> Iterator[tuple[Editor, ast.FunctionDef]]:
     """The functions that this code calls directly, and that hold one of these strings."""
     wanted: dict[str, set[str]] = {}
-    for call in file.find("$called($*_)", within):
-        match call["called"]:
+    for call in _calls(file, within):
+        match call.func:
             case ast.Attribute(ast.Name("self" | "cls"), name):
                 wanted.setdefault(file.path, set()).add(name)
             case called if (qualified := file.resolve(called) or "").startswith("vllm."):
@@ -33,6 +33,18 @@ def callees(
             if any(_may_hold(other.text.decode(), name, holding) for name in names):
                 functions = other.near(ast.FunctionDef, *holding)
                 yield from ((other, function) for function in functions if function.name in names)
+
+
+def _calls(file: Editor, within: ast.AST) -> list[ast.Call]:
+    """In a whole module, only those of what it imports from vLLM."""
+    if within is not file.tree:
+        return syntax.find(within, ast.Call)
+    imports = [
+        s
+        for s in file.near(ast.stmt, "vllm", "from .")
+        if isinstance(s, ast.Import | ast.ImportFrom)
+    ]
+    return file.near(ast.Call, *(alias.asname or alias.name for s in imports for alias in s.names))
 
 
 def _may_hold(source: str, function: str, words: Sequence[str]) -> bool:

@@ -4,21 +4,21 @@ import ast
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 import libcst as cst
 
-from . import imports, meaning, notice, templates
+from . import imports, meaning, templates
 from .codemods import Transformer, changed_lines, is_transformer, transformed
 from .draft import Edit
 from .fragments import only
+from .importer import Importer
 from .layout import BLANK
 from .module import Located
 from .outcome import Left, Site
 from .patterns import Captures, matches
-from .runtime import Runtime
-from .splicer import Body, Splicer
+from .splicer import Body
 
 # A template, a LibCST transformer, or a function from the old LibCST node to the new one.
 Change: TypeAlias = "str | Transformer | Callable[[Any], Any]"
@@ -47,22 +47,13 @@ class Match:
 
     def remove(self, *, with_comments: bool = False) -> None:
         """The match must be a whole statement."""
-        if self.node not in (self.statement, getattr(self.statement, "value", None)) or (
-            self.node is not self.statement and not isinstance(self.statement, ast.Expr)
-        ):
+        is_expression = isinstance(self.statement, ast.Expr) and self.statement.value is self.node
+        if not (is_expression or self.node is self.statement):
             raise self.file.drift(self.node, "a statement of its own")
         self.file.remove(self.statement, with_comments=with_comments)
 
 
-class Editor(Splicer):
-    def __init__(self, path: str, data: bytes, runtime: Runtime) -> None:
-        super().__init__(path, data)
-        self._runtime = runtime
-
-    @cached_property
-    def authors(self) -> list[str]:
-        return notice.authors(self.data)
-
+class Editor(Importer):
     def find(self, pattern: str, within: ast.AST | None = None, /, **given: object) -> list[Match]:
         """Where a pattern fits. A variable that is given must be that name, or that code."""
         return [Match(self, *found) for found in matches(self, pattern, within, given)]
@@ -146,39 +137,6 @@ class Editor(Splicer):
         if first is not None and self.outcome.id not in self.authors:
             self._edit(self.line_starts[first - 1], self.line_starts[lines.stop - 1], "")
 
-    def imported(self, qualified: str) -> str:
-        """The name under which this module has something. It is imported if need be."""
-        return self._import(qualified, qualified.rpartition(".")[2])
-
-    def runtime(self, module: str) -> str:
-        """Import one of the target's runtime modules, ship it, and return its name here."""
-        self.outcome.runtime.add(module)
-        leaf = module.rpartition(".")[2]
-        return self._import(f"{self._runtime.package}.{module}", f"forge_{leaf}")
-
-    def move_imports(self, moves: Mapping[str, str | None]) -> None:
-        """Take names or whole modules from a new place, or drop them. Imports are split for it."""
-        self.draft.moves |= moves
-
-    def remove_unused_imports(self) -> None:
-        """Remove the module's imports whose every use this transform edits away."""
-        self.draft.prunes = True
-
-    def uses_runtime(self, node: ast.AST, module: str) -> bool:
-        """Whether code under this node already refers to that runtime module."""
-        qualified = f"{self._runtime.package}.{module}"
-        return self._runtime.package.encode() in self.text and any(
-            use is node or node in self.ancestors(use) for use in self.uses(qualified)
-        )
-
-    def new_name(self, name: str) -> str:
-        """That name, or one like it, which the file does not have."""
-        while name.encode() in self.text and (
-            self.mentions(name) or name in self.bound_in(self.tree)
-        ):
-            name += "_"
-        return name
-
     def leave(self, node: Located, reason: str, *, feature: str = "") -> None:
         """Record a site that stays as it is, with the known reason and what it touches."""
         self.outcome.left.append(Left(self.path, node.lineno, reason, feature))
@@ -187,58 +145,6 @@ class Editor(Splicer):
     def accept(self, *nodes: Located) -> None:
         """Record that this code is harmless as it is."""
         self.draft.settled += map(self.span, nodes)
-
-    def finish(self) -> None:
-        """Settle the imports, once the transform has said all that it wants."""
-        draft = self.draft
-        if self.outcome.id in self.authors or not (draft.moves or draft.prunes or self.has_moved):
-            return
-        for old, new in draft.moves.items():
-            if new:
-                self._follow_move(old, new)
-        orphans = imports.orphans(self, draft.edits) if draft.prunes else set()
-        if orphans:
-            draft.reads.append((0, len(self.text)))  # another transform may add a use anywhere
-        unused, sites = [], len(self.outcome.sites)
-        for node in self.near(ast.stmt, "import"):
-            if isinstance(node, imports.Import):
-                idle = orphans if node in self.tree.body else ()
-                if leaving := imports.changes(self, node, draft.moves, idle):
-                    body = [*filter(None, leaving.values())]
-                    if len(leaving) < len(node.names):
-                        body.insert(0, imports.without(only(self._lifted(node, node)), leaving))  # type: ignore[arg-type]
-                    if body:
-                        self._put_statements(node, body)
-                    else:
-                        unused.append(node)
-        self._remove(unused, with_comments=False)
-        draft.pruned = 0 if draft.moves else len(self.outcome.sites) - sites
-
-    def _follow_move(self, old: str, new: str) -> None:
-        """Where it is spelled as an attribute, changing the import is not enough."""
-        plain = [a.name for s in self.near(ast.Import, old) for a in s.names if not a.asname]
-        is_plain = any(f"{name}.".startswith(f"{old}.") for name in plain)
-        for use in self.uses(old):
-            if isinstance(use, ast.Attribute):
-                self._put_expression(use, imports.dotted(new if is_plain else self.imported(new)))
-
-    def _import(self, qualified: str, wanted: str) -> str:
-        if found := imports.existing(self, qualified):
-            self.draft.reads.append(self.span(found[0]))
-            return found[1]
-        asked = self.draft.imports
-        name = self.new_name(wanted)
-        while asked.get(name, qualified) != qualified:
-            name = self.new_name(f"{name}_")
-        if name not in asked and self.outcome.id not in self.authors:
-            body = [imports.statement(qualified, name)]
-            if header := imports.header(self):
-                self._insert_after(header[-1], body, is_site=False)
-            else:
-                offset = self.whole_lines(self.tree.body[0])[0] if self.tree.body else 0
-                self._insert(offset, self.style().as_lines(body), 0, None)
-        asked[name] = qualified
-        return name
 
     def _is_done(self, site: Located, *, is_anchor: bool = False) -> bool:
         """A transform never edits a file that it has rewritten, so it needs no guard of its own."""

@@ -1,0 +1,105 @@
+"""Manage a file's imports for a transform: ask for a name; move, split or drop an import."""
+
+import ast
+from collections.abc import Mapping
+from functools import cached_property
+
+from . import imports, notice
+from .fragments import only
+from .runtime import Runtime
+from .splicer import Splicer
+
+
+class Importer(Splicer):
+    def __init__(self, path: str, data: bytes, runtime: Runtime) -> None:
+        super().__init__(path, data)
+        self._runtime = runtime
+
+    @cached_property
+    def authors(self) -> list[str]:
+        return notice.authors(self.data)
+
+    def imported(self, qualified: str) -> str:
+        """The name under which this module has something. It is imported if need be."""
+        return self._import(qualified, qualified.rpartition(".")[2])
+
+    def runtime(self, module: str) -> str:
+        """Import one of the target's runtime modules, ship it, and return its name here."""
+        self.outcome.runtime.add(module)
+        leaf = module.rpartition(".")[2]
+        return self._import(f"{self._runtime.package}.{module}", f"forge_{leaf}")
+
+    def move_imports(self, moves: Mapping[str, str | None]) -> None:
+        """Take names or whole modules from a new place, or drop them. Imports are split for it."""
+        self.draft.moves |= moves
+
+    def remove_unused_imports(self) -> None:
+        """Remove the module's imports whose every use this transform edits away."""
+        self.draft.prunes = True
+
+    def uses_runtime(self, node: ast.AST, module: str) -> bool:
+        """Whether code under this node already refers to that runtime module."""
+        qualified = f"{self._runtime.package}.{module}"
+        return self._runtime.package.encode() in self.text and any(
+            use is node or node in self.ancestors(use) for use in self.uses(qualified)
+        )
+
+    def new_name(self, name: str) -> str:
+        """That name, or one like it, which the file does not have."""
+        while name.encode() in self.text and (
+            self.mentions(name) or name in self.bound_in(self.tree)
+        ):
+            name += "_"
+        return name
+
+    def finish(self) -> None:
+        """Settle the imports, once the transform has said all that it wants."""
+        draft = self.draft
+        if self.outcome.id in self.authors or not (draft.moves or draft.prunes or self.has_moved):
+            return
+        for old, new in draft.moves.items():
+            if new:
+                self._follow_move(old, new)
+        orphans = imports.orphans(self, draft.edits) if draft.prunes else set()
+        if orphans:
+            draft.reads.append((0, len(self.text)))  # another transform may add a use anywhere
+        unused, sites = [], len(self.outcome.sites)
+        for node in self.near(ast.stmt, "import"):
+            if isinstance(node, imports.Import):
+                idle = orphans if node in self.tree.body else ()
+                if leaving := imports.changes(self, node, draft.moves, idle):
+                    body = [*filter(None, leaving.values())]
+                    if len(leaving) < len(node.names):
+                        body.insert(0, imports.without(only(self._lifted(node, node)), leaving))  # type: ignore[arg-type]
+                    if body:
+                        self._put_statements(node, body)
+                    else:
+                        unused.append(node)
+        self._remove(unused, with_comments=False)
+        draft.pruned = 0 if draft.moves else len(self.outcome.sites) - sites
+
+    def _follow_move(self, old: str, new: str) -> None:
+        """Where it is spelled as an attribute, changing the import is not enough."""
+        plain = [a.name for s in self.near(ast.Import, old) for a in s.names if not a.asname]
+        is_plain = any(f"{name}.".startswith(f"{old}.") for name in plain)
+        for use in self.uses(old):
+            if isinstance(use, ast.Attribute):
+                self._put_expression(use, imports.dotted(new if is_plain else self.imported(new)))
+
+    def _import(self, qualified: str, wanted: str) -> str:
+        if found := imports.existing(self, qualified):
+            self.draft.reads.append(self.span(found[0]))
+            return found[1]
+        asked = self.draft.imports
+        name = self.new_name(wanted)
+        while asked.get(name, qualified) != qualified:
+            name = self.new_name(f"{name}_")
+        if name not in asked and self.outcome.id not in self.authors:
+            body = [imports.statement(qualified, name)]
+            if header := imports.header(self):
+                self._insert_after(header[-1], body, is_site=False)
+            else:
+                offset = self.whole_lines(self.tree.body[0])[0] if self.tree.body else 0
+                self._insert(offset, self.style().as_lines(body), 0, None)
+        asked[name] = qualified
+        return name

@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec, spec_from_file_location
@@ -74,8 +74,9 @@ def _load(file: Path) -> Transform:
     if not _ID.fullmatch(str(transform.id)):
         raise ForgeError(f"{file} has the id {transform.id!r}. Use letters, digits and hyphens.")
     for field in ("files", "triggers", "requires"):
-        if isinstance(getattr(transform, field), str):
-            raise ForgeError(f"{file} gives one string as `{field}`. Put it in a tuple.")
+        value = getattr(transform, field)
+        if not (isinstance(value, tuple | list) and all(isinstance(item, str) for item in value)):
+            raise ForgeError(f"{file} gives {value!r} as `{field}`, which is a tuple of strings.")
     return transform
 
 
@@ -113,7 +114,8 @@ def _home(target: Target, transform: Transform, file: Path) -> Distribution:
 def _blaming(file: Path) -> Iterator[None]:
     """A fault in a packager's code is bad input, not a bug of forge's."""
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # stdout is for the patch or the JSON
+            yield
     except (Drift, ForgeError, RecursionError, MemoryError):
         raise
     except (Exception, SystemExit) as error:

@@ -57,7 +57,7 @@ class _Gate:
         own = [*needs.unmet(outcome.needs, self._index)]
         runtime = self._stock.runtime
         for path, source in runtime.files(outcome.runtime).items():
-            own += files.helper_faults(path, source, self._index, is_added=runtime.is_added(path))
+            own += files.helper_faults(path, source, runtime, self._index)
         yield from ((transform.id, drift) for drift in own)
 
         for path in (path for path in outcome.changed if self._authors[path][0] == transform.id):
@@ -93,8 +93,14 @@ class _Gate:
         if drift.file not in outcome.changed:
             return False
         text = self._new_text(drift)
-        is_written = text is not None and text in outcome.drafts[drift.file].after.splitlines()
-        return is_written or Site(drift.file, self._lines.of(drift).line or 0) in outcome.sites
+        if text is not None and text in outcome.drafts[drift.file].after.splitlines():
+            return True
+        drafts = (self._outcomes[id].drafts[drift.file] for id in self._authors[drift.file])
+        inserted = b"".join(edit.text for draft in drafts for edit in draft.edits if edit.anchor)
+        is_anothers = text in inserted.splitlines()
+        return (
+            not is_anothers and Site(drift.file, self._lines.of(drift).line or 0) in outcome.sites
+        )
 
     def _new_text(self, drift: Drift) -> bytes | None:
         return self._lines.new_text(drift.file, drift.line) if drift.line else None

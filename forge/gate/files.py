@@ -14,6 +14,7 @@ from ..rewrite.index import Index
 from ..rewrite.module import Module
 from ..rewrite.names import Function, qualified_imports
 from ..rewrite.outcome import Drift
+from ..rewrite.runtime import Runtime
 from ..rewrite.workspace import Workspace
 from .excerpts import excerpt, lost_names
 
@@ -27,8 +28,7 @@ def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iter
         new = excerpt(path, after, before)
         compile_quietly(new.tree, path)
     except (*UNPARSABLE, ForgeError) as error:
-        cause = error.__cause__ or error
-        yield Drift(path, getattr(cause, "lineno", None), "code that compiles", str(cause))
+        yield _not_compiling(path, error)
         return
     if gone := lost_names(path, before, after):
         new = excerpt(path, after, before, gone)
@@ -37,23 +37,35 @@ def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iter
     if _undefined(new):
         yield from _newly_undefined(old, Module(path, after))
     for node, name in _imports(new):
-        is_old = new.code(node).encode() + b"\n" in before or _is_conditional(new, node)
+        is_old = new.code(node).encode() + b"\n" in before or _is_optional(
+            new, node, is_new_file=not before
+        )
         if not (is_old or index.imports(name) or name in (known for _, known in _imports(old))):
             yield new.drift(node, f"{name} to exist, which the new code imports", "no such name")
     yield from _helper_calls(new, forged.runtime_package, index)
 
 
-def helper_faults(path: str, source: bytes, index: Index, *, is_added: bool) -> Iterator[Drift]:
+def helper_faults(path: str, source: bytes, runtime: Runtime, index: Index) -> Iterator[Drift]:
     """An import inside a function may be meant for another release, which has that module.
 
     The names in a target's own helpers are for its own tests to check.
     """
     file = Module(path, source)
-    yield from _newly_undefined(Module(path, b""), file) if is_added else ()
+    if runtime.is_added(path):
+        try:
+            compile_quietly(source, path)
+        except UNPARSABLE as error:
+            yield _not_compiling(path, error)
+            return
+        yield from _newly_undefined(Module(path, b""), file)
+        yield from _helper_calls(file, runtime.package, index)
     for node, name in _imports(file):
-        is_late = any(isinstance(outer, Function) for outer in file.ancestors(node))
+        is_ours = name.startswith(f"{runtime.package}.")
+        is_late = not is_ours and any(isinstance(outer, Function) for outer in file.ancestors(node))
         is_for_another = is_late and not index.is_module(name.rpartition(".")[0])
-        if not (is_for_another or _is_conditional(file, node) or index.imports(name)):
+        if not (
+            is_for_another or _is_optional(file, node, is_new_file=True) or index.imports(name)
+        ):
             yield file.drift(node, f"{name} to exist, which this helper imports", "no such name")
 
 
@@ -90,8 +102,15 @@ def _imports(file: Module) -> Iterator[tuple[ast.stmt, str]]:
             yield from ((node, name) for name in qualified_imports(node, file.package))
 
 
-def _is_conditional(file: Module, node: ast.stmt) -> bool:
-    return any(isinstance(outer, ast.Try | ast.If) for outer in file.ancestors(node))
+def _is_optional(file: Module, node: ast.stmt, *, is_new_file: bool) -> bool:
+    """A file from elsewhere may have branches that are meant for another release."""
+    guards = (ast.Try, ast.If) if is_new_file else ast.Try
+    return any(isinstance(outer, guards) for outer in file.ancestors(node))
+
+
+def _not_compiling(path: str, error: Exception) -> Drift:
+    cause = error.__cause__ or error
+    return Drift(path, getattr(cause, "lineno", None), "code that compiles", str(cause))
 
 
 def _helper_calls(file: Module, package: str, index: Index) -> Iterator[Drift]:

@@ -18,8 +18,8 @@ def unmet(needs: Iterable[str], index: Index) -> Iterator[Drift]:
             yield Drift(path, None, expected, "no such name")
         elif has_parameters:
             wanted = listed.replace(",", " ").split()
-            if not isinstance(found.node, ast.FunctionDef):
-                yield Drift(path, None, expected, "no plain function")
+            if not isinstance(found.node, ast.FunctionDef | ast.AsyncFunctionDef):
+                yield Drift(path, None, expected, "no function")
             elif (actual := parameters(found.node))[: len(wanted)] != wanted:
                 yield Drift(
                     path, found.node.lineno, expected, f"the parameters {', '.join(actual)}"

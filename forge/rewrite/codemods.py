@@ -1,12 +1,13 @@
 """Run an ordinary LibCST transformer or codemod, and keep only the lines that it changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import libcst as cst
 
-from .module import Module
+from . import templates
+from .layout import Layout
 
 if TYPE_CHECKING:
     from libcst.codemod import Codemod
@@ -19,7 +20,7 @@ def is_transformer(change: object) -> TypeGuard[Transformer]:
     return hasattr(change, "on_leave") or hasattr(change, "transform_module")
 
 
-def transformed(tree: cst.Module, transformer: Any, file: Module) -> cst.Module:
+def transformed(tree: cst.Module, transformer: Any, file: Layout) -> cst.Module:
     """A class gives a new instance for each file."""
     if not hasattr(transformer, "transform_module"):
         instance = transformer() if isinstance(transformer, type) else transformer
@@ -38,6 +39,22 @@ def transformed(tree: cst.Module, transformer: Any, file: Module) -> cst.Module:
         return codemod.transform_module(tree)
     except SkipFile:
         return tree
+
+
+def changed(
+    body: Sequence[cst.BaseStatement], change: Any, file: Layout, node: cst.CSTNode
+) -> Sequence[cst.BaseStatement]:
+    """A transformer visits the statements. A function is given `node`, which stands for them."""
+    if hasattr(change, "transform_module"):
+        raise TypeError("A codemod takes a whole module: give it `file.tree`.")
+    if is_transformer(change):
+        return transformed(file.style().module(body), change, file).body
+    match new := change(node):
+        case cst.RemovalSentinel():
+            new = []
+        case cst.CSTNode():
+            new = [new]
+    return [*templates.statements("$new", lambda _: list(new)), *body[1:]]
 
 
 def changed_lines(source: bytes, printed: bytes, new: bytes) -> Iterator[tuple[int, int, bytes]]:

@@ -1,5 +1,6 @@
 """What a transform's `rewrite` is given."""
 
+import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,6 @@ from pathlib import Path
 
 from ..errors import ForgeError
 from . import signatures
-from .draft import contains
 from .editor import Editor
 from .index import Index
 from .mentions import is_prose
@@ -73,10 +73,10 @@ class Context:
             yield self.file(path)
 
     def exists(self, pattern: str) -> bool:
-        is_plain = not any(sign in pattern for sign in "*?[")
-        return (
-            pattern in self._workspace.sources if is_plain else bool(self._workspace.paths(pattern))
-        )
+        sources, is_plain = self._workspace.sources, not any(sign in pattern for sign in "*?[")
+        if is_plain and pattern not in sources:
+            return False
+        return bool(self._workspace.among([pattern] if is_plain else sources, pattern))
 
     def has(self, qualified: str) -> bool:
         """Whether there is such a module, or a module or class has such a name."""
@@ -93,9 +93,11 @@ class Context:
     def account_for(self, *words: str, unless: Callable[[str], bool] = lambda path: False) -> None:
         """Report each mention of these words that has not been edited, left or accepted."""
         for file in self.files(*words, unless=unless):
-            for node in file.mentions(*words):
-                is_settled = any(contains(span, file.span(node)) for span in file.draft.settled)
-                if not (is_settled or is_prose(file, node)):
+            aliases = [
+                a.asname for a in file.near(ast.alias, *words) if a.asname and a.name in words
+            ]
+            for node in file.mentions(*words, *aliases):
+                if not (file.draft.has_settled(file.span(node)) or is_prose(file, node)):
                     found = file.line(node.lineno).decode().strip()
                     self.report(file.drift(node, f"a known use of {' or '.join(words)}", found))
 
@@ -169,6 +171,9 @@ class Context:
         parts = module_name(path).split(".")
         if not (path.endswith(".py") and parts[0] in tops and all(map(str.isidentifier, parts))):
             raise ForgeError(f"{self.outcome.id} adds {path!r}, which is no module of the package.")
+        stem = "/".join(parts)
+        for twin in {f"{stem}.py", f"{stem}/__init__.py"} & self._workspace.sources.keys() - {path}:
+            raise Drift(twin, None, f"no such module, since the transform adds {path}", "one")
         if path in self._workspace.sources:
             file = self.file(path)
             if self.outcome.id not in file.authors:

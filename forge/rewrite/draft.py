@@ -35,18 +35,28 @@ class Draft:
     edits: list[Edit] = field(default_factory=list)
     reads: list[Span] = field(default_factory=list)
     """Code that the edits were made from, beside what they replace."""
+    copies: list[Span] = field(default_factory=list)
+    """The part of that which has gone into new code."""
     pins: list[Span] = field(default_factory=list)
     """Code whose meaning the transform relies on."""
     anchors: list[int] = field(default_factory=list)
     """The lines of the statements beside which it inserts."""
     settled: list[Span] = field(default_factory=list)
     """Code that is accounted for: rewritten, left for a reason, or shown harmless."""
-    imports: dict[str, str] = field(default_factory=dict)
-    """The names that it adds to the module, each with what it stands for."""
+    names: dict[str, str] = field(default_factory=dict)
+    """The names that it adds to the file, each with what it stands for."""
     moves: dict[str, str | None] = field(default_factory=dict)
     prunes: bool = False
     pruned: int = 0
     """How many of its sites are only imports that had become unused."""
+
+    def has_settled(self, span: Span) -> bool:
+        """What an edit only copies from the code that it replaces is still open."""
+        copied = [copy for copy in self.copies if contains(copy, span)]
+        return any(
+            contains(done, span) and not any(c != done and contains(done, c) for c in copied)
+            for done in self.settled
+        )
 
 
 class Overlap(Exception):
@@ -59,14 +69,20 @@ def contains(outer: Span, inner: Span) -> bool:
 
 def spliced(text: bytes, edits: Iterable[Edit], span: Span | None = None) -> bytes:
     position, end = span or (0, len(text))
-    pieces, imports = [], set()
+    pieces, imports, removal = [], set(), None
     for edit in sorted(edits):
         if edit.start < position:
-            raise Overlap(edit.start)
+            # A removal takes the blank lines above it along, and new lines may go below those.
+            blanks = text[removal : edit.start]
+            if removal is None or edit.start < edit.end or blanks.strip():
+                raise Overlap(edit.start)
+            pieces += [blanks, edit.text]
+            removal = edit.start
+            continue
         if edit.is_import:
             if edit.text in imports:  # two transforms may ask for the same one
                 continue
             imports.add(edit.text)
         pieces += [text[position : edit.start], edit.text]
-        position = edit.end
+        position, removal = edit.end, None if edit.text else edit.start
     return b"".join([*pieces, text[position:end]])

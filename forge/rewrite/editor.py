@@ -2,7 +2,7 @@
 
 import ast
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 import libcst as cst
 
 from . import imports, meaning, templates
-from .codemods import Transformer, changed_lines, is_transformer, transformed
+from .codemods import Transformer, changed, changed_lines, is_transformer, transformed
 from .draft import Edit
 from .fragments import only
 from .importer import Importer
 from .layout import BLANK
 from .module import Located
 from .outcome import Left, Site
-from .patterns import Captures, matches
+from .patterns import ANNOTATED, Captures, matches
 from .splicer import Body
 
 # A template, a LibCST transformer, or a function from the old LibCST node to the new one.
@@ -40,10 +40,10 @@ class Match:
         return self.file.statement(self.node)
 
     def replace(self, change: Change, /, **values: object) -> None:
-        self.file.replace(self.node, change, **self.captures | values)
+        self.file._replace(self.node, change, self.captures | values)
 
     def insert_before(self, template: str, /, **values: object) -> None:
-        self.file.insert_before(self.statement, template, **self.captures | values)
+        self.file._insert_template(self.statement, template, self.captures | values)
 
     def remove(self, *, with_comments: bool = False) -> None:
         """The match must be a whole statement."""
@@ -75,30 +75,13 @@ class Editor(Importer):
             raise self.drift(statement, expected, f"one with the fingerprint {found}")
         return found
 
-    def replace(self, node: Located | ast.Module, change: Change, /, **values: object) -> None:
-        """Replace an expression, any statement or the whole module. `$_` is the node itself."""
-        if isinstance(node, ast.Module):
-            if self.outcome.id not in self.authors:
-                self._transform_all(change)
-        elif self._is_done(node):
-            pass
-        elif isinstance(node, ast.stmt):
-            if isinstance(change, str):
-                self._put_statements(node, self._filled(change, node, {"_": node, **values}))
-            else:
-                self._change_statement(node, change)
-        elif isinstance(change, str):
-            lookup = partial(self._nodes, {"_": node, **values}, None)
-            self._put_expression(node, templates.expression(change, lookup))
-        else:
-            old = self._lifted(node, None)
-            new = self._changed(cst.SimpleStatementLine([cst.Expr(old)]), old, change)  # type: ignore[arg-type]
-            self._put_expression(node, cst.ensure_type(only(*new), cst.Expr).value)
+    def replace(self, node: Located | ast.Module, change: Change, **values: object) -> None:
+        """Replace an expression or any statement; `$_` is the node. Or transform the module."""
+        self._replace(node, change, values)
 
     def insert_before(self, statement: ast.stmt, code: str, **values: object) -> None:
         """Insert statements above this one and its comments."""
-        if not self._is_done(statement, is_anchor=True):
-            self._insert_before(statement, self._filled(code, statement, values))
+        self._insert_template(statement, code, values)
 
     def insert_after(self, statement: ast.stmt, code: str, **values: object) -> None:
         if not self._is_done(statement, is_anchor=True):
@@ -157,46 +140,82 @@ class Editor(Importer):
             self.accept(site)
         return True
 
-    def _filled(self, template: str, at: ast.stmt, values: Mapping[str, object]) -> Body:
+    def _replace(self, node: Located | ast.Module, change: Change, values: Captures) -> None:
+        self._folded = ()
+        if isinstance(node, ast.Module):
+            if self.outcome.id not in self.authors:
+                self._transform_all(change)
+        elif self._is_done(node):
+            pass
+        elif not isinstance(change, str):
+            self._transform(node, change)
+        elif isinstance(node, ast.expr) and templates.is_expression(change):
+            lookup = partial(self._nodes, {"_": node, **values}, None)
+            self._put_expression(node, templates.expression(change, lookup))
+        elif isinstance(node, ast.stmt) or isinstance(self.parent(node), ast.Expr):
+            statement = self.statement(node)
+            self._put_statements(
+                statement, self._in_place_of(statement, change, {"_": node, **values})
+            )
+        else:
+            raise self.drift(node, f"a statement of its own, as `{change}` is no expression")
+
+    def _in_place_of(self, statement: ast.stmt, template: str, values: Captures) -> Body:
+        body = self._filled(template, statement, values)
+        if "$" not in template and [type(line) for line in body] == [cst.SimpleStatementLine]:
+            # Such code often comes from `code()`, with its further lines indented already.
+            body = self.style(statement).parse_statements(template.strip())
+        if values.get(ANNOTATED) is statement and isinstance(statement, ast.AnnAssign):
+            (annotation,) = self._lifted(statement.annotation, statement)
+            return templates.annotated(body, self.code(statement.target), annotation)
+        return body
+
+    def _insert_template(self, statement: ast.stmt, template: str, values: Captures) -> None:
+        if not self._is_done(statement, is_anchor=True):
+            self._insert_before(statement, self._filled(template, statement, values))
+
+    def _filled(self, template: str, at: ast.stmt, values: Captures) -> Body:
         return templates.statements(template, partial(self._nodes, values, at))
 
-    def _nodes(self, values: Mapping[str, object], at: ast.stmt | None, name: str) -> list[Any]:
+    def _nodes(self, values: Captures, at: ast.stmt | None, name: str) -> list[Any]:
         """What a template's variable stands for. Without a value, it is a runtime module."""
         if name not in values:
             return [cst.Name(self.runtime(self._runtime.module_named(name)))]
-        value = values[name]
-        is_many = isinstance(value, Sequence) and not isinstance(value, str)
-        return [self._node(item, at) for item in (value if is_many else [value])]  # type: ignore[attr-defined]
+        items = values[name] if isinstance(values[name], list | tuple) else [values[name]]
+        return [node for item in items for node in self._converted(item, at)]
 
-    def _node(self, value: object, at: ast.stmt | None) -> cst.CSTNode:
-        if isinstance(value, ast.expr | ast.stmt | ast.keyword):
-            return self._lifted(value, at)
-        if isinstance(value, cst.CSTNode):
-            return value
-        return (
-            imports.dotted(value) if isinstance(value, str) else cst.parse_expression(repr(value))
-        )
+    def _converted(self, value: object, at: ast.stmt | None) -> Sequence[cst.CSTNode]:
+        match value:
+            case ast.expr() | ast.stmt() | ast.keyword() if self.holds(value):
+                return self._lifted(value, at)
+            case ast.stmt():
+                return cst.parse_module(ast.unparse(value)).body
+            case ast.expr():
+                return [self.style().parse_expression(ast.unparse(value))]
+            case cst.CSTNode():
+                return [value]
+            case str():
+                return [imports.dotted(value)]
+        return [cst.parse_expression(repr(value))]
 
-    def _changed(self, statement: cst.BaseStatement, old: cst.CSTNode, change: Any) -> Body:
-        """A transformer visits the statement. A function is given `old`, the node in it."""
-        if is_transformer(change):
-            return transformed(self.style().module([statement]), change, self).body
-        return templates.statements("$new", lambda _: [change(old)])
-
-    def _change_statement(self, node: ast.stmt, change: Change) -> None:
-        if isinstance(node, ast.If) and self.text.startswith(b"elif", self.span(node)[0]):
-            raise self.drift(node, "a statement, not the `elif` part of one")
-        old: Any = self._lifted(node, node)
-        is_simple = isinstance(old, cst.SimpleStatementLine)
-        new = self._changed(old, only(old) if is_simple else old, change)
+    def _transform(self, node: Located, change: Any) -> None:
+        if isinstance(node, ast.expr):
+            (old,) = self._lifted(node, None)
+            new = changed([cst.SimpleStatementLine([cst.Expr(old)])], change, self, old)
+            self._put_expression(node, cst.ensure_type(only(*new), cst.Expr).value)
+            return
+        body = self._lifted(self._whole(node), node)
+        is_simple = isinstance(body[0], cst.SimpleStatementLine)
+        new = changed(body, change, self, only(body[0]) if is_simple else body[0])
         span, style = self.with_remark(node), self.style(node)
         if is_simple or not new or self._inside(span):
             self._put_statements(node, new)
         else:
-            printed, changed = (style.as_lines(b).strip(BLANK.decode()) for b in ([old], new))
-            self._put_lines(span, printed, changed)
+            self._put_lines(span, *(style.as_lines(b).strip(BLANK.decode()) for b in (body, new)))
 
     def _transform_all(self, change: Any) -> None:
+        if isinstance(change, str):
+            raise TypeError("A whole module takes a transformer or a function, not a template.")
         old = cst.parse_module(self.text.decode())
         new = transformed(old, change, self) if is_transformer(change) else change(old)
         self._put_lines((0, len(self.text)), old.code, new.code)

@@ -109,8 +109,15 @@ def _finish(file: Editor, context: Context) -> None:
     file.outcome = context.outcome
     try:
         file.finish()
-        if file.draft.edits or file.draft.is_new:
-            file.draft.after = file.encoded(spliced(file.text, file.draft.edits))
+        draft = file.draft
+        if not draft.is_new and all(edit.is_import for edit in draft.edits):
+            draft.edits.clear()  # they were asked for, and no site came of it
+        else:
+            draft.after = file.encoded(spliced(file.text, draft.edits))
+            context.outcome.runtime |= file.helpers()
+    except UnicodeEncodeError as error:
+        found = f"{file.encoding}, which lacks {error.object[error.start]!r}"
+        raise Drift(file.path, None, "an encoding that can hold the new code", found) from None
     except Overlap as overlap:
         line = file.text.count(b"\n", 0, overlap.args[0]) + 1
         raise Drift(file.path, line, "sites apart from each other", "one inside another") from None

@@ -17,6 +17,8 @@ class Style:
 
     def parse_statements(self, code: str) -> Sequence[cst.BaseStatement]:
         """Of code that stands at this depth, and whose first line has lost its indentation."""
+        if all(line.lstrip().startswith("#") for line in code.split("\n") if line.strip()):
+            return []
         # LibCST takes the first block's indentation as the file's step.
         lines = ["if 1:", f"{self.step}pass", *(["if 1:"] if self.indent else [])]
         module = cst.parse_module(self.newline.join([*lines, self.indent + code, ""]))
@@ -46,7 +48,7 @@ class Style:
     def as_one_line(self, body: Sequence[cst.BaseStatement]) -> str | None:
         """Joined by semicolons, or None where one of the statements has a block."""
         lines = [line for line in body if isinstance(line, cst.SimpleStatementLine)]
-        if len(lines) < len(body):
+        if not lines or any(isinstance(line, cst.BaseCompoundStatement) for line in body):
             return None
         bare = (s.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for n in lines for s in n.body)
         return "; ".join(map(self.code, bare))

@@ -2,11 +2,13 @@
 
 import ast
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 
+from ..errors import ForgeError
 from . import imports, notice
 from .fragments import only
-from .runtime import Runtime
+from .runtime import Runtime, imported_by
 from .splicer import Splicer
 
 
@@ -21,11 +23,11 @@ class Importer(Splicer):
 
     def imported(self, qualified: str) -> str:
         """The name under which this module has something. It is imported if need be."""
-        return self._import(qualified, qualified.rpartition(".")[2])
+        owner, _, leaf = qualified.rpartition(".")
+        return leaf if owner == self.name else self._import(qualified, leaf)
 
     def runtime(self, module: str) -> str:
         """Import one of the target's runtime modules, ship it, and return its name here."""
-        self.outcome.runtime.add(module)
         leaf = module.rpartition(".")[2]
         return self._import(f"{self._runtime.package}.{module}", f"forge_{leaf}")
 
@@ -45,12 +47,19 @@ class Importer(Splicer):
         )
 
     def new_name(self, name: str) -> str:
-        """That name, or one like it, which the file does not have."""
-        while name.encode() in self.text and (
-            self.mentions(name) or name in self.bound_in(self.tree)
-        ):
-            name += "_"
+        """That name, or one like it, which neither the file nor any other edit has."""
+        name = self._free(name)
+        self.draft.names[name] = f"a variable of {self.outcome.id}"
         return name
+
+    def helpers(self) -> set[str]:
+        """The runtime modules that the edits import, however they came to."""
+        draft, package = self.draft, self._runtime.package
+        names = list(draft.names.values())
+        if draft.is_new or any(package.encode() in e.text for e in draft.edits if not e.is_import):
+            with suppress(ForgeError):  # the gate says that it does not parse
+                names += imported_by(self.path, draft.after)
+        return {module for name in names if (module := self._runtime.module_of(name))}
 
     def finish(self) -> None:
         """Settle the imports, once the transform has said all that it wants."""
@@ -70,7 +79,7 @@ class Importer(Splicer):
                 if leaving := imports.changes(self, node, draft.moves, idle):
                     body = [*filter(None, leaving.values())]
                     if len(leaving) < len(node.names):
-                        body.insert(0, imports.without(only(self._lifted(node, node)), leaving))  # type: ignore[arg-type]
+                        body.insert(0, imports.without(only(*self._lifted(node, node)), leaving))
                     if body:
                         self._put_statements(node, body)
                     else:
@@ -86,15 +95,19 @@ class Importer(Splicer):
             if isinstance(use, ast.Attribute):
                 self._put_expression(use, imports.dotted(new if is_plain else self.imported(new)))
 
+    def _free(self, name: str) -> str:
+        while name in self.draft.names or imports.has_name(self, name):
+            name += "_"
+        return name
+
     def _import(self, qualified: str, wanted: str) -> str:
-        if found := imports.existing(self, qualified):
-            self.draft.reads.append(self.span(found[0]))
-            return found[1]
-        asked = self.draft.imports
-        name = self.new_name(wanted)
-        while asked.get(name, qualified) != qualified:
-            name = self.new_name(f"{name}_")
-        if name not in asked and self.outcome.id not in self.authors:
+        asked = self.draft.names
+        if known := [name for name, origin in asked.items() if origin == qualified]:
+            return known[0]
+        statement, name = imports.existing(self, qualified) or (None, self._free(wanted))
+        if statement and statement in imports.header(self):
+            self.draft.reads.append(self.span(statement))
+        elif self.outcome.id not in self.authors:
             body = [imports.statement(qualified, name)]
             if header := imports.header(self):
                 self._insert_after(header[-1], body, is_site=False)

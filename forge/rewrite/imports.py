@@ -30,7 +30,7 @@ def existing(file: Module, qualified: str) -> tuple[Import, str] | None:
     """The module's own import of this, under a name that nothing else in the file takes."""
     for statement in top_level(file):
         for name, origin in imported(statement, file.package).items():
-            if origin == qualified and not _is_rebound(file, name):
+            if origin == qualified and _meanings(file, name) == {qualified}:
                 return statement, name
     return None
 
@@ -69,7 +69,7 @@ def changes(
     leaving: dict[int, cst.BaseStatement | None] = {}
     for at, old in enumerate(qualified_imports(node, file.package)):
         alias = node.names[at]
-        name = alias.asname or (alias.name if is_from else None)
+        name = alias.asname or (alias.name if is_from or "." not in alias.name else None)
         new = None if (name or old.partition(".")[0]) in orphans else moved(old, moves)
         if new != old or is_stranded:
             leaving[at] = statement(new, name) if new else None
@@ -95,15 +95,35 @@ def orphans(file: Module, edits: Sequence[Edit]) -> set[str]:
         for name in names & erased - written
         if all(
             any(contains((edit.start, edit.end), file.span(use)) for edit in edits)
-            for use in file.mentions(name)
-            if not isinstance(use, ast.Attribute)
+            for use in _uses(file, name)
         )
     }
 
 
-def _is_rebound(file: Module, name: str) -> bool:
-    return any(
-        (isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load))
-        or (isinstance(node, ast.arg) and node.arg == name)
-        for node in file.near(ast.AST, name)
+def has_name(file: Module, name: str) -> bool:
+    """Whether any scope of the file binds or uses the name."""
+    return any(isinstance(use, ast.Name) for use in file.mentions(name)) or bool(
+        _meanings(file, name)
     )
+
+
+def _uses(file: Module, name: str) -> list[ast.expr]:
+    """Also in `__all__`, and in annotations that are strings."""
+    quoted = [text for text in file.near(ast.Constant, name) if file.is_annotation(text)]
+    return [*quoted, *(use for use in file.mentions(name) if not isinstance(use, ast.Attribute))]
+
+
+def _meanings(file: Module, name: str) -> set[str | None]:
+    """What the file binds the name to, in any scope: an import's origin, or None."""
+    found: set[str | None] = set()
+    for node in file.near(ast.AST, name):
+        match node:
+            case ast.Import() | ast.ImportFrom() if name in imported(node, file.package):
+                found.add(imported(node, file.package)[name])
+            case ast.Name(id=bound, ctx=ast.Store() | ast.Del()) | ast.arg(arg=bound) if (
+                bound == name
+            ):
+                found.add(None)
+            case _ if getattr(node, "name", None) == name and not isinstance(node, ast.alias):
+                found.add(None)
+    return found

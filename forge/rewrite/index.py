@@ -45,7 +45,9 @@ class Index:
         """Whether importing this would work, as far as it is in the tree."""
         module, _, name = qualified.rpartition(".")
         if name == "*":
-            return self.find(module) is not None
+            return self.is_module(module) or not self.is_module(module.partition(".")[0])
+        if self.is_module(module.partition(".")[0]) and not self.is_module(module):
+            return False
         source, word = self._sources.get(self.paths.get(module, ""), b""), name.encode()
         if re.search(rb"\n(?:class|def) %b[(:]" % re.escape(word), source):  # spares most parses
             return True

@@ -14,8 +14,14 @@ def fingerprint(file: Module, statement: ast.stmt) -> str:
     """A function's own name and decorators are no part of it."""
     form = _Form(file, statement)
     if isinstance(statement, Function):
-        return digest([form.of(statement.args), form.of(statement.body)])
+        kind = ["async"] if isinstance(statement, ast.AsyncFunctionDef) else []
+        return digest([*kind, form.of(statement.args), form.of(statement.body)])
     return digest([form.of(statement)])
+
+
+def _is_message(node: ast.expr) -> bool:
+    has_text = any(isinstance(part.value, str) for part in find(node, ast.Constant))
+    return has_text and is_pure(node)
 
 
 class _Form:
@@ -42,7 +48,7 @@ class _Form:
                 return self._node("Assign", [target, value])
             case ast.Assert(test):
                 return self._node("Assert", [test])
-            case ast.Raise(ast.Call(kind) as error, cause) if is_pure(ast.Tuple(error.args)):
+            case ast.Raise(ast.Call(kind, [message], []), cause) if _is_message(message):
                 return self._node("Raise", [kind, cause])
             case ast.Call(
                 ast.Name(name), [ast.ListComp(item, loops) | ast.GeneratorExp(item, loops)], []
@@ -64,7 +70,10 @@ class _Form:
         """An import that is used shows in the names that it resolves."""
         if isinstance(node, ast.Import | ast.ImportFrom):
             return imported(node, self._file.package).keys() <= self._used
-        return isinstance(node, ast.stmt) and is_inert(node)
+        is_field = isinstance(node, ast.AnnAssign) and isinstance(
+            self._file.parent(node), ast.ClassDef
+        )
+        return isinstance(node, ast.stmt) and is_inert(node) and not is_field
 
     def _name(self, node: ast.Name | ast.Attribute) -> str | None:
         root: ast.expr = node

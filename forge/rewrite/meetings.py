@@ -51,14 +51,13 @@ def _line(outcome: Outcome, path: str) -> int | None:
 
 def _overwrites(first: Draft, again: Draft) -> bool:
     """Whether an edit gives the same text as it did, though what it replaces has changed."""
-    old, new = (Layout("", draft.before).text for draft in (first, again))
-    known = {(old[edit.start : edit.end].strip(), edit.text) for edit in first.edits}
-    texts = {edit.text for edit in first.edits}
-    return any(
-        edit.text in texts and (replaced, edit.text) not in known and replaced not in old
-        for edit in again.edits
-        if (replaced := new[edit.start : edit.end].strip())
-    )
+    was, now = (_replacements(draft) for draft in (first, again))
+    return bool({text for _, text in was - now} & {text for _, text in now - was})
+
+
+def _replacements(draft: Draft) -> set[tuple[bytes, bytes]]:
+    old = Layout("", draft.before).text
+    return {(old[e.start : e.end].strip(), e.text) for e in draft.edits if e.start < e.end}
 
 
 def _prunes(outcome: Outcome) -> bool:
@@ -76,7 +75,7 @@ def _paths(one: Outcome, other: Outcome, *, pins_only: bool) -> Iterator[str]:
         spans: list[Span] = list(mine.pins)
         if not pins_only:
             spans += mine.reads + [(e.start, e.end) for e in mine.edits if e.start < e.end]
-            clash = any(theirs.imports.get(name, it) != it for name, it in mine.imports.items())
+            clash = any(theirs.names.get(name, it) != it for name, it in mine.names.items())
             if clash or theirs.is_new:
                 yield path
         if any(edit.touches(span) for edit in theirs.edits for span in spans):

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from ..parsing import UNPARSABLE, compile_quietly, encoding_of, parse, reading
@@ -184,8 +184,9 @@ class Module:
     def scope_of(self, name: ast.Name) -> ast.AST | None:
         """The module, class, function or comprehension that binds the name."""
         is_nested = False
-        for outer in self.ancestors(name):
-            if isinstance(outer, Scope):
+        for inner, outer in pairwise([name, *self.ancestors(name)]):
+            # Defaults, decorators and bases belong to the scope around a definition.
+            if isinstance(outer, Scope) and (isinstance(inner, ast.stmt) or inner is outer.body):
                 is_hidden = is_nested and isinstance(outer, ast.ClassDef)
                 if not is_hidden and name.id in self.bound_in(outer):
                     return outer
@@ -202,9 +203,15 @@ class Module:
                     bound[walrus.target.id] = None if walrus.target.id in bound else walrus.value
         return self._bindings[scope]
 
+    def holds(self, node: ast.AST) -> bool:
+        """Whether the node is one of this file's."""
+        if node not in self._parents and hasattr(node, "lineno"):
+            self._descend([node.lineno])
+        return node in self._parents
+
     def parent(self, node: ast.AST) -> ast.AST:
-        if node not in self._parents:
-            self._descend([node.lineno])  # type: ignore[attr-defined]
+        if not self.holds(node):
+            raise ValueError(f"This {type(node).__name__} is no node of {self.path}.")
         return self._parents[node]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

@@ -79,6 +79,8 @@ def bindings(scope: Scope, module: str, package: str) -> dict[str, Binding]:
                 bound[name] = None if name in bound else value
             case ast.Global(names) | ast.Nonlocal(names):
                 outer += names
+            case ast.Try(handlers=handlers):
+                bound.update({handler.name: None for handler in handlers if handler.name})
             case _:
                 bound.update(dict.fromkeys(_stored_names(statement)))
     # An import wins over its fall-back, as in `except ImportError: torch = None`.

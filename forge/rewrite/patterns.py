@@ -10,6 +10,8 @@ from .names import Function, word_of
 from .variables import Variable, marked
 
 Captures = dict[str, Any]
+ANNOTATED = "$annotated"
+"""Among the captures: the annotated assignment that a plain one in the pattern has matched."""
 _NO_MEANING = ("ctx", "kind", "type_comment")
 
 
@@ -32,7 +34,9 @@ def matches(
 @cache
 def _parse(pattern: str) -> tuple[ast.AST, dict[str, Variable]]:
     code, variables = marked(pattern)
-    (statement,) = ast.parse(code, "<pattern>").body
+    statement, *more = ast.parse(code, "<pattern>").body
+    if more:
+        raise ValueError("A pattern is one expression or one statement.")
     return statement.value if isinstance(statement, ast.Expr) else statement, variables
 
 
@@ -54,7 +58,9 @@ class _Matcher:
 
     def match(self, pattern: Any, node: Any, found: Captures) -> Captures | None:
         if variable := self._variable(pattern):
-            is_whole = not isinstance(node, ast.Starred | ast.Slice | None)
+            parts = node.elts if isinstance(node, ast.Tuple) else []
+            is_sliced = any(isinstance(part, ast.Slice) for part in parts)
+            is_whole = not (is_sliced or isinstance(node, ast.Starred | ast.Slice | None))
             return _bound(found, variable.name, node) if is_whole else None
         if isinstance(pattern, list):
             return next(self._sequence(pattern, node, found), None)
@@ -63,6 +69,7 @@ class _Matcher:
         if isinstance(node, ast.expr) and (name := self._dotted(pattern)):
             return found if self._is_named(node, name) else None
         if isinstance(pattern, ast.Assign) and isinstance(node, ast.AnnAssign):
+            found = found | {ANNOTATED: node}
             return self.match([*pattern.targets, pattern.value], [node.target, node.value], found)
         if type(pattern) is not type(node):
             return None

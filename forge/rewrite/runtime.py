@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import ForgeError
 from ..parsing import parse
+from .effects import effective
 from .module import module_name, package_of
 from .names import qualified_imports
 
@@ -26,10 +27,16 @@ class Runtime:
             for file in sorted(folder.rglob("[!.]*.py")):
                 path = f"{self.package.replace('.', '/')}/{file.relative_to(folder).as_posix()}"
                 name = module_name(path)
-                if name in modules and name != self.package:
+                if name in modules and (name != self.package or _has_code(file)):
                     raise ForgeError(f"{file} has the name of the helper {name}. Rename it.")
                 modules.setdefault(name, (path, file))
         return modules
+
+    def module_of(self, qualified: str) -> str | None:
+        """The module that this name is or lies in, by its name below the package."""
+        names = (qualified, qualified.rpartition(".")[0])
+        found = next((name for name in names if name in self.modules), self.package)
+        return found.removeprefix(f"{self.package}.") if found != self.package else None
 
     def is_added(self, path: str) -> bool:
         return not self.modules[module_name(path)][1].is_relative_to(self.folders[0])
@@ -50,12 +57,16 @@ class Runtime:
             pending += [name.rpartition(".")[0]] if name.startswith(f"{self.package}.") else []
             if name in self.modules and (path := self.modules[name][0]) not in files:
                 files[path] = self.modules[name][1].read_bytes()
-                pending += _imported_by(path, files[path])
+                pending += imported_by(path, files[path])
         return dict(sorted(files.items()))
 
 
+def _has_code(file: Path) -> bool:
+    return bool(effective(parse(file.read_bytes(), str(file)).body))
+
+
 @cache
-def _imported_by(path: str, source: bytes) -> list[str]:
+def imported_by(path: str, source: bytes) -> list[str]:
     """The qualified name of everything that a module imports, wherever it does."""
     nodes = (n for n in ast.walk(parse(source, path)) if isinstance(n, ast.Import | ast.ImportFrom))
     return [name for node in nodes for name in qualified_imports(node, package_of(path))]

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from inspect import Parameter, Signature
 
 from .index import Definition, Index
@@ -29,7 +30,9 @@ def signature(
     parameters = list(_parameters(found.node.args))
     is_bound = "classmethod" in marks or (is_bound and "staticmethod" not in marks)
     takes_object = is_bound and parameters and parameters[0].kind is not Parameter.VAR_POSITIONAL
-    return Signature(parameters[1:] if takes_object else parameters)
+    with suppress(ValueError):  # such a function does not compile
+        return Signature(parameters[1:] if takes_object else parameters)
+    return None
 
 
 def of_call(index: Index, qualified: str) -> Signature | None:

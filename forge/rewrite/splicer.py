@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 import libcst as cst
 
@@ -20,26 +21,43 @@ class Splicer(Layout):
     outcome: Outcome
     """Where edits are recorded; the context points it at the running transform's."""
 
+    _folded: Sequence[Edit] = ()
+    """The edits that have gone into the nodes of the replacement that is being made."""
+
     @property
     def draft(self) -> Draft:
         return self.outcome.drafts.setdefault(self.path, Draft(self.data))
 
-    def _lifted(self, node: Located | ast.keyword, at: ast.stmt | None) -> cst.CSTNode:
+    def _lifted(self, node: Located | ast.keyword, at: ast.stmt | None) -> list[Any]:
         """The node for LibCST, with the edits that were made inside it so far.
 
-        Where it goes into a statement, its lines are to keep their place below the first.
+        Those can make several statements of one, or none. Where it goes into a statement, its
+        lines are to keep their place below the first.
         """
-        span = self.with_remark(node)
-        self.draft.reads.append(self.extent(node))
-        code = spliced(self.text, self._inside(span), span).decode()
+        span = self.extent(node)
+        self.draft.reads.append(span)
+        self.draft.copies.append(span)
+        # That it is removed, or has new neighbours, counts only where its block is being replaced.
+        is_in_block = isinstance(node, ast.stmt) and at in [*self.ancestors(node)]
+        edits = [e for e in self._inside(span) if is_in_block or not _is_about_all(e, span)]
+        self._folded = [*self._folded, *edits]
         if isinstance(node, ast.stmt):
-            above = self.comment_lines(node) if node is not at and self.starts_line(node) else ()
-            comments = [cst.Comment(self.line(line).strip().decode()) for line in above]
-            lines = [cst.EmptyLine(comment=comment) for comment in comments]
-            return self.style(node).parse_statements(code)[0].with_changes(leading_lines=lines)
-        if isinstance(node, ast.keyword | ast.Starred):
-            return self.style(at).parse_argument(code)
-        return self.style(at).parse_expression(code)
+            return self._lifted_statement(node, edits, with_comments=is_in_block)
+        code, style = spliced(self.text, edits, span).decode(), self.style(at)
+        is_argument = isinstance(node, ast.keyword | ast.Starred)
+        return [style.parse_argument(code) if is_argument else style.parse_expression(code)]
+
+    def _lifted_statement(
+        self, node: ast.stmt, edits: list[Edit], *, with_comments: bool
+    ) -> list[Any]:
+        start, end = self.with_remark(node)
+        if with_comments and self.starts_line(node):
+            start = self.line_starts[self.comment_lines(node).start - 1]
+        span = min([start, *(e.start for e in edits)]), max([end, *(e.end for e in edits)])
+        code = spliced(self.text, edits, span).strip(BLANK).decode()
+        if self._is_elif(node):
+            code = code.removeprefix("el")
+        return list(self.style(node).parse_statements(code))
 
     def _put_expression(self, node: ast.expr, new: cst.BaseExpression) -> None:
         parent, (start, end) = self.parent(node), self.span(node)
@@ -58,9 +76,7 @@ class Splicer(Layout):
     def _put_statements(self, node: ast.stmt, body: Body) -> None:
         if not body:
             self._remove([node], with_comments=False)
-        elif self.text.startswith(b"elif", self.span(node)[0]):
-            raise self.drift(node, "a statement, not the `elif` part of one")
-        elif self.stands_alone(node):
+        elif self.stands_alone(self._whole(node)):
             self._put(node, self.style(node).as_lines(body).strip(BLANK.decode()))
         else:
             self._put(node, self._as_one_line(body, node))
@@ -70,22 +86,24 @@ class Splicer(Layout):
         remark = self.text[span[1] : wider[1]].strip(BLANK + b";")
         span = wider if remark and remark in text.encode() else span
         if text.encode() != self.text[slice(*span)]:
-            # What was read has gone into the new text. Any other edit inside is an overlap.
-            read = [inner for inner in self.draft.reads if contains(span, inner)]
-            taken = {id(edit) for inner in read for edit in self._inside(inner)}
+            # Any other edit inside is an overlap.
+            taken = {id(edit) for edit in self._folded if edit.touches(span)}
             self.draft.edits[:] = [edit for edit in self.draft.edits if id(edit) not in taken]
             self._edit(*span, text)
             self._site(node)
 
     def _inside(self, span: Span) -> list[Edit]:
+        """Lines are inserted and removed whole, so such an edit may reach beyond the span."""
         return [
             edit
             for edit in self.draft.edits
-            if contains(span, (edit.start, edit.end)) and not edit.is_import
+            if not edit.is_import
+            if contains(span, edit.anchor or (edit.start, edit.end))
+            or (not edit.text and edit.touches(span))
         ]
 
     def _insert_before(self, statement: ast.stmt, body: Body) -> None:
-        if self.starts_line(statement):
+        if self.starts_line(self._whole(statement)):
             offset = self.line_starts[self.comment_lines(statement).start - 1]
             text = self.style(statement).as_lines(body)
         else:
@@ -117,7 +135,7 @@ class Splicer(Layout):
 
     def _remove(self, statements: Sequence[ast.stmt], *, with_comments: bool) -> None:
         lines: set[int] = set()
-        for statement in statements:
+        for statement in map(self._whole, statements):
             self._site(statement)
             block = self.block(statement)
             following = block[block.index(statement) + 1 :]
@@ -158,6 +176,16 @@ class Splicer(Layout):
         self.draft.edits.append(Edit(start, end, 0, text.encode()))
         self.draft.settled.append((start, end))
 
+    def _whole(self, statement: ast.stmt) -> ast.stmt:
+        if self._is_elif(statement):
+            raise self.drift(statement, "a statement, not the `elif` part of one")
+        return statement
+
+    def _is_elif(self, statement: ast.stmt) -> bool:
+        return isinstance(statement, ast.If) and self.text.startswith(
+            b"elif", self.span(statement)[0]
+        )
+
     def _site(self, node: Located) -> None:
         self.outcome.sites.append(Site(self.path, node.lineno))
 
@@ -166,3 +194,7 @@ class Splicer(Layout):
         if line is None:
             raise self.drift(beside, "a statement on a line of its own")
         return line
+
+
+def _is_about_all(edit: Edit, span: Span) -> bool:
+    return edit.anchor == span or (not edit.text and contains((edit.start, edit.end), span))

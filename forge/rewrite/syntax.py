@@ -33,7 +33,7 @@ def body(function: ast.FunctionDef) -> list[ast.stmt]:
     return function.body[ast.get_docstring(function) is not None :]
 
 
-def parameters(function: ast.FunctionDef) -> list[str]:
+def parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
     arguments = function.args
     return [arg.arg for arg in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
 

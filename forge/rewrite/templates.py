@@ -16,27 +16,50 @@ Lookup = Callable[[str], Sequence[cst.CSTNode]]
 
 
 def expression(template: str, lookup: Lookup) -> cst.BaseExpression:
-    tree, variables, levels = _parse(template, is_expression=True)
+    tree, variables, levels = _parse(template, as_expression=True)
     return _as_expression(tree.visit(_Filling(variables, levels, lookup)))
 
 
 def statements(template: str, lookup: Lookup) -> Sequence[cst.BaseStatement]:
-    tree, variables, levels = _parse(template, is_expression=False)
-    return cst.ensure_type(tree.visit(_Filling(variables, levels, lookup)), cst.Module).body
+    tree, variables, levels = _parse(template, as_expression=False)
+    module = cst.ensure_type(tree.visit(_Filling(variables, levels, lookup)), cst.Module)
+    comments: Any = module.footer if module.body else [*module.header, *module.footer]
+    return [*module.body, *(line for line in comments if line.comment)]
+
+
+def is_expression(template: str) -> bool:
+    try:
+        ast.parse(f"({marked(template)[0]})")
+    except SyntaxError:
+        return False
+    return True
+
+
+def annotated(
+    body: Sequence[cst.BaseStatement], target: str, annotation: cst.BaseExpression
+) -> Sequence[cst.BaseStatement]:
+    """Give the first assignment to this target its annotation back. It may make a field."""
+    for at, line in enumerate(body):
+        match line:
+            case cst.SimpleStatementLine(body=[cst.Assign(targets=[to], value=value)]):
+                if Style().code(to.target) == target:
+                    new = cst.AnnAssign(to.target, cst.Annotation(annotation), value)
+                    return [*body[:at], line.with_changes(body=[new]), *body[at + 1 :]]
+    return body
 
 
 @cache
 def _parse(
-    template: str, *, is_expression: bool
+    template: str, *, as_expression: bool
 ) -> tuple[cst.CSTNode, dict[str, Variable], dict[str, Level]]:
     code, variables = marked(template)
     levels = {
         child.id: required(parent, child)
-        for parent in ast.walk(ast.parse(f"({code})" if is_expression else code, "<template>"))
+        for parent in ast.walk(ast.parse(f"({code})" if as_expression else code, "<template>"))
         for child in ast.iter_child_nodes(parent)
         if isinstance(child, ast.Name)
     }
-    if is_expression:
+    if as_expression:
         return Style().parse_expression(code), variables, levels
     module = cst.parse_module(code + "\n")
     if module.header and module.body:  # the comments above the first statement are its own
@@ -59,7 +82,10 @@ class _Filling(cst.CSTTransformer):
                 return cst.FlattenSentinel(map(_as_statement, nodes))
             return cst.FlattenSentinel(_as_item(node, original_node) for node in nodes)
         if isinstance(original_node, cst.Name) and original_node.value in self._variables:
-            (node,) = self._lookup(self._variables[original_node.value].name)
+            name = self._variables[original_node.value].name
+            if len(nodes := self._lookup(name)) != 1:
+                raise ValueError(f"${name} has {len(nodes)} values, and its place takes one.")
+            (node,) = nodes
             filled = _placed(node, self._levels.get(original_node.value, Level.ATOM))
             return in_parentheses(filled) if original_node.lpar and not filled.lpar else filled
         return updated_node

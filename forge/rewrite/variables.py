@@ -23,7 +23,12 @@ class Variable(NamedTuple):
 
 def without_prose(code: str) -> str:
     """Less comments, and strings that span lines."""
-    return _TOKEN.sub(lambda token: token[0] if token["quote"] in ("'", '"') else "", code)
+    return _TOKEN.sub(
+        lambda token: (
+            token[0] if token["quote"] in ("'", '"') or code[token.start() - 1] in "fF" else ""
+        ),
+        code,
+    )
 
 
 def marked(code: str) -> tuple[str, dict[str, Variable]]:

@@ -163,7 +163,7 @@ def test_a_plugins_transform_asks_the_forged_vllm(wheel, own, out, tmp_path):
         (declared("rewrite = print", "empty-cache"), ["id empty-cache", "the target hpu"]),
         (declared("rewrite = print", "a, b"), ["letters, digits"]),
         (declared("rewrite = print", files="*.py"), ["start with vllm/"]),
-        (declared("rewrite = print").replace("',)", "')"), ["one string as `files`"]),
+        (declared("rewrite = print").replace("',)", "')"), ["as `files`, which is a tuple"]),
         (
             declared("rewrite = print").replace("summary", "requires=('x',), summary"),
             ["requires x"],
@@ -190,3 +190,33 @@ def test_bad_paths_and_helpers_are_exit_2(wheel, private, tmp_path):
     assert_refused(check(private, twin), "has the id quiet-sync")
     write_files(private, {"runtime/memory.py": ""})
     assert_refused(check(private), "the helper vllm._forge.memory")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "file.insert_after(last, '$it()', it=file.imported('vllm._forge.device.is_hpu'))",
+        "file.insert_after(last, 'from vllm._forge import device')",
+        "context.add('vllm/n.py', 'from ._forge.device import is_hpu')",
+    ],
+)
+def test_a_helper_ships_however_it_is_imported(wheel, own, out, edit):
+    head = "def rewrite(context):\n file = context.file('vllm/loose/module.py')\n"
+    code = declared(f"{head} last = file.tree.body[-1]\n print('noise')\n {edit}")
+    result = forge("build", "--source", wheel, "--out", out, "--json", *own(code))
+    assert "vllm/_forge/device.py" in contents(json.loads(result.stdout)["wheels"][0])
+
+
+@pytest.mark.parametrize(
+    ("helper", "expected"),
+    [
+        ("def synchronize(a): ...\nreturn 1", "code that compiles"),
+        ("def synchronize(a): typo", "typo to be defined"),
+        ("from .device import is_hpu\ndef synchronize(a): is_hpu(a)", "a call that fits"),
+        ("def synchronize(a):\n    from .devise import is_hpu", "devise.is_hpu to exist"),
+    ],
+)
+def test_a_broken_helper_stops_the_build(wheel, private, helper, expected):
+    (private / "runtime/waiting.py").write_text(helper)
+    result = forge("check", "--source", wheel, "--with", private, "--only", "quiet-sync")
+    assert (result.exit_code, expected in result.stdout) == (1, True), result.output

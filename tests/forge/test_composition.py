@@ -164,3 +164,27 @@ def test_a_site_that_another_writes_names_both():
     writer = custom(lambda file: file.insert_after(file.tree.body[-1], "f(b)"), "writer")
     drift, _ = together({PATH: f"{HEAD}f(a)\nk\n"}, by_rule("mender", "f($x)", "h($x)"), writer)
     assert "no site left once rewritten, after mender and writer together" in drift
+
+
+def test_two_get_variables_of_their_own():
+    def hoisting(name):
+        def edit(file):
+            (call,) = file.find(f"{name}($x)")
+            call.insert_before("$it = k($x)", it=(variable := file.new_name("tmp")))
+            call.replace("$it", it=variable)
+
+        return custom(edit, name)
+
+    drift, texts = together({PATH: f"{HEAD}r = f(a) + g(b)\n"}, hoisting("f"), hoisting("g"))
+    assert (drift, texts[PATH]) == ("", f"{HEAD}tmp = k(a)\ntmp_ = k(b)\nr = tmp + tmp_\n")
+
+
+def test_an_overwritten_value_is_seen_though_it_stands_elsewhere_too():
+    setters = [by_rule(id, "z = $_", f"z = {n}") for id, n in (("one", 30), ("other", 60))]
+    assert "undoes" in together({PATH: "z = 5\nw = 'z = 30'\n"}, *setters)[0]
+
+
+def test_a_site_that_another_writes_right_beside_the_first_is_seen():
+    writer = custom(lambda file: file.insert_before(file.tree.body[1], "f(b)"), "writer")
+    drift, _ = together({PATH: f"{HEAD}r = f(a)\n"}, by_rule("mender", "f($x)", "h($x)"), writer)
+    assert "mender and writer" in drift

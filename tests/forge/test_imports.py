@@ -22,6 +22,7 @@ def after(edit, code):
         ({"m.a": None}, "from m import (\n    a,\n    b,\n)\n", "from m import (\n    b,\n)\n"),
         ({"m.a": None}, "if x:\n    from m import a\n", "if x:\n    pass\n"),
         ({"vllm.p.q": "vllm.r"}, "from .q import a\n", "from vllm.r import a\n"),
+        ({"m": "n"}, "import m\nm.f()\n", "import n as m\nm.f()\n"),
         ({"m.k": "m.l"}, "import m.k\nm.k.f()\n", "import m.l\nm.l.f()\n"),
         ({"m.k": "n.l"}, "import m.k as k\nk.f()\n", "from n import l as k\nk.f()\n"),
         ({"m.k.f": "n.g"}, "from m import k\nk.f()\n", "from m import k\nfrom n import g\ng()\n"),
@@ -36,6 +37,8 @@ def test_moves(moves, before, expected):
     [
         ("old\n", "from math import inf\ninf\n"),
         ("from math import inf as big\nold\n", "from math import inf as big\nbig\n"),
+        ("def f(inf): old\n", "from math import inf as inf_\ndef f(inf): inf_\n"),
+        ("old\nfrom math import inf\n", "from math import inf\ninf\nfrom math import inf\n"),
         ("inf = old\n", "from math import inf as inf_\ninf = inf_\n"),
         (
             "from math import inf\ndef f(inf): old\n",

@@ -8,7 +8,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.support.generated import FORMS, expressions, seeded
-from tests.support.trees import custom, edited, tidy
+from tests.support.trees import assert_drifts, custom, edited, tidy
 
 PATH = "vllm/a.py"
 PLACES = [
@@ -86,7 +86,7 @@ def test_a_statement_template_does_too(value, place):
             "$n = old()",
             "$n = 1\n$n += '$n'",
             "if c:\n\tn: int = old()",
-            "if c:\n\tn = 1\n\tn += '$n'",
+            "if c:\n\tn: int = 1\n\tn += '$n'",
         ),
         ("[$x]", "$x", "def f(): return[a]", "def f(): return a"),
         ("($x for $_ in it)", "[$x]", "sum(a for a in it)", "sum([a])"),
@@ -126,3 +126,78 @@ def test_a_definition_is_replaced_with_its_decorators():
                     old
             x = 1
     """)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "template", "before", "expected"),
+    [
+        (
+            "with $c:\n    $*b",
+            "log($c)\nwith $c:\n    $*b",
+            "with a:\n    with b:\n        work()\n",
+            "log(a)\nwith a:\n    log(b)\n    with b:\n        work()\n",
+        ),
+        ("f($a)", "x = $a\ng(x)", "if c:\n    f(1)\n", "if c:\n    x = 1\n    g(x)\n"),
+        (
+            "limit = 5",
+            "limit = 30",
+            "class K:\n  limit: int = 5\n",
+            "class K:\n  limit: int = 30\n",
+        ),
+        ("old()", "new()\n# Done.", "old()\n", "new()\n# Done.\n"),
+        (
+            "if first:\n    $*b\nelse:\n    $*e",
+            "if not first:\n    $*e\nelse:\n    $*b",
+            "if first:\n    a\nelif c:\n    d\n",
+            "if not first:\n    if c:\n        d\nelse:\n    a\n",
+        ),
+    ],
+)
+def test_statements_come_through_whole(pattern, template, before, expected):
+    assert after(lambda f: [m.replace(template) for m in f.find(pattern)], before) == expected
+
+
+@pytest.mark.parametrize("template", ["try:\n    $*b\nfinally:\n    pass", "if k:\n    $_"])
+def test_an_outer_template_takes_in_insertions_and_removals(template):
+    def edit(file):
+        file.find("first()")[0].insert_before("zero()")
+        file.find("last()")[0].remove()
+        file.find("with a:\n    $*b")[0].replace(template)
+
+    result = ast.parse(after(edit, "with a:\n    first()\n\n    last()\nend()\n"))
+    calls = sorted((c for c in ast.walk(result) if isinstance(c, ast.Call)), key=lambda c: c.lineno)
+    assert [call.func.id for call in calls] == ["zero", "first", "end"]
+
+
+def test_a_statement_can_be_moved():
+    def edit(file):
+        (old,) = file.find("old()")
+        old.remove()
+        file.insert_after(file.tree.body[-1], "$it", it=old.statement)
+
+    assert after(edit, "a\nold()  # why\nb\n") == "a\nb\nold()  # why\n"
+
+
+def test_an_insertion_where_a_statement_is_removed():
+    def edit(file):
+        (old,) = file.find("old()")
+        old.insert_before("new()")
+        old.remove()
+
+    assert after(edit, "a\n\nold()\n\nb\n") == "a\n\nnew()\n\nb\n"
+
+
+@pytest.mark.parametrize("edit", ["insert_before", "replace", "remove"])
+def test_an_elif_is_no_statement(edit):
+    def change(file):
+        branch = file.find("old")[0].statement
+        getattr(file, edit)(branch, *([] if edit == "remove" else ["if new: pass"]))
+
+    assert_drifts(custom(change), {PATH: "if a: pass\nelif old: pass\nelse: pass\n"}, "`elif`")
+
+
+def test_a_node_from_elsewhere_keeps_its_own_code():
+    foreign = ast.parse("12 + 34", mode="eval").body
+    assert (
+        after(lambda f: f.find("old")[0].replace("-$n", n=foreign), "x = old") == "x = -(12 + 34)"
+    )

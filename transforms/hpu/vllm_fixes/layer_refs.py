@@ -25,6 +25,7 @@ def _wrap_visibly(context: Context) -> None:
             case [ast.keyword(str(), loader) | (ast.expr() as loader)] if not isinstance(
                 loader, ast.Starred
             ):
+                call.file.accept(call.node.func)
                 call.replace("$loaders.wrapped($wrap, $loader)", wrap=call.node.func, loader=loader)
     context.account_for(WRAP)
 

@@ -78,7 +78,7 @@ class _Gate:
     ) -> Iterator[Drift]:
         """A second run must find nothing but the sites of the first, whoever wrote the code."""
         again = run(transform, self._forged, self._main, only)
-        sites = [*again.sites, *again.revisited]
+        sites = [*again.sites, *(s for s in again.revisited if s.file in outcome.changed)]
         # The place of an insertion may now be beside what another has inserted. Only more are new.
         for path, draft in outcome.changed.items():
             lines = again.drafts[path].anchors if path in again.drafts else []
@@ -97,10 +97,9 @@ class _Gate:
             return True
         drafts = (self._outcomes[id].drafts[drift.file] for id in self._authors[drift.file])
         inserted = b"".join(edit.text for draft in drafts for edit in draft.edits if edit.anchor)
+        known = [*outcome.sites, *outcome.revisited]
         is_anothers = text in inserted.splitlines()
-        return (
-            not is_anothers and Site(drift.file, self._lines.of(drift).line or 0) in outcome.sites
-        )
+        return not is_anothers and Site(drift.file, self._lines.of(drift).line or 0) in known
 
     def _new_text(self, drift: Drift) -> bytes | None:
         return self._lines.new_text(drift.file, drift.line) if drift.line else None

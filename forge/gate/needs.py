@@ -17,10 +17,14 @@ def unmet(needs: Iterable[str], index: Index) -> Iterator[Drift]:
         if found is None:
             yield Drift(path, None, expected, "no such name")
         elif has_parameters:
-            wanted = listed.replace(",", " ").split()
+            *wanted, last = listed.replace(",", " ").split() or ["..."]
             if not isinstance(found.node, ast.FunctionDef | ast.AsyncFunctionDef):
                 yield Drift(path, None, expected, "no function")
-            elif (actual := parameters(found.node))[: len(wanted)] != wanted:
+            elif not _fits(actual := parameters(found.node), wanted, last):
                 yield Drift(
                     path, found.node.lineno, expected, f"the parameters {', '.join(actual)}"
                 )
+
+
+def _fits(actual: list[str], wanted: list[str], last: str) -> bool:
+    return actual[: len(wanted)] == wanted if last == "..." else actual == [*wanted, last]

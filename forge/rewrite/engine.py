@@ -137,3 +137,4 @@ def _to_stock_lines(outcome: Outcome, stock: Workspace, changes: Mapping[str, by
     moved = StockLines(stock.sources, changes).of
     outcome.sites, outcome.left = [*map(moved, outcome.sites)], [*map(moved, outcome.left)]
     outcome.drift = [*map(moved, outcome.drift)]
+    outcome.revisited = [*map(moved, outcome.revisited)]

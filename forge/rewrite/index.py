@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .module import Module, module_name
-from .names import Function, bindings, import_origin, statements
+from .names import Function, bindings, import_origin, statements, word_of
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,15 @@ class Index:
 
     def calls_of(self, method: str, packages: Collection[str]) -> Iterator[ast.Call]:
         """Every call of a method of this name in those packages, on whatever object."""
-        word = f".{method}("
+        words = f".{method}(", f'"{method}"'
         for module, path in self.paths.items():
-            if module.partition(".")[0] in packages and word.encode() in self._sources[path]:
-                calls = self.file(module, word).near(ast.Call, word)
-                yield from (call for call in calls if getattr(call.func, "attr", None) == method)
+            is_there = any(word.encode() in self._sources[path] for word in words)
+            if is_there and module.partition(".")[0] in packages:
+                for call in self.file(module, *words).near(ast.Call, *words):
+                    if getattr(call.func, "attr", None) == method:
+                        yield call
+                    elif call.args and word_of(call.args[0]) == method:
+                        yield from _forwarded(call)
 
     def file(self, module: str, *words: str) -> Module:
         """Only its outline, and the functions that hold one of these words."""
@@ -160,6 +164,15 @@ def _defined(file: Module, scope: ast.AST, name: str) -> Definition:
         if "typing.overload" not in map(file.resolve, statement.decorator_list)
     ]
     return Definition(file, found[0]) if len(found) == 1 else _OPAQUE
+
+
+def _forwarded(call: ast.Call) -> Iterator[ast.Call]:
+    """The call that `remote("method", kwargs={...})` leads to, as far as its keywords go."""
+    for given in (keyword.value for keyword in call.keywords if keyword.arg == "kwargs"):
+        names = [word_of(key) for key in getattr(given, "keys", ()) if key]
+        names += [keyword.arg for keyword in getattr(given, "keywords", ())]
+        keywords = [ast.keyword(name, given) for name in names]
+        yield ast.Call(call.func, [ast.Starred(given)], keywords)
 
 
 def _stars(file: Module, scope: ast.Module) -> Iterator[str]:

@@ -77,7 +77,7 @@ class Outcome:
     needs: list[str] = field(default_factory=list)
     """The qualified names that its code reads from upstream."""
     revisited: list[Site] = field(default_factory=list)
-    """The sites that it found in files that it had rewritten before."""
+    """The sites that needed no change, or lay in files that it had rewritten before."""
     objections: list[Drift] = field(default_factory=list)
     """The drift that it found there."""
 

@@ -91,6 +91,9 @@ class Splicer(Layout):
             self.draft.edits[:] = [edit for edit in self.draft.edits if id(edit) not in taken]
             self._edit(*span, text)
             self._site(node)
+        else:
+            self.outcome.revisited.append(Site(self.path, node.lineno))
+            self.draft.settled.append(span)
 
     def _inside(self, span: Span) -> list[Edit]:
         """Lines are inserted and removed whole, so such an edit may reach beyond the span."""

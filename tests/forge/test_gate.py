@@ -64,8 +64,8 @@ def test_names_and_calls_of_helpers(edit, expected):
 @pytest.mark.parametrize(
     ("need", "is_met"),
     [
-        *((need, True) for need in ("Big.size", "Big.used", "Big.take(self, count)", "Base")),
-        *((need, False) for need in ("Big.spare", "Big.take(count, self)", "Big.size(a)", "Gone")),
+        *((need, True) for need in ("Big.size", "Big.used", "Big.take(self, count, ...)", "Base")),
+        *((need, False) for need in ("Big.spare", "Big.take(self, count)", "Big.size(a)", "Gone")),
     ],
 )
 def test_what_the_new_code_reads_must_be_there(need, is_met):

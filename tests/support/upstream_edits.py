@@ -77,7 +77,7 @@ def _plan(id, version, edits):
     plugin = _edited(_plugin(), edits) if with_plugin else None
     chosen = [] if id == "pair" else [id, *TARGET.transform(id).requires]
     if id == "plugin-retire-patches":
-        chosen += ["free-blocks", "batched-count"]
+        chosen += ["free-blocks", "batched-count", "layer-counts"]
     return make_plan(TARGET, _edited(_release(version), edits), plugin, chosen, "gaudi")
 
 

@@ -60,6 +60,7 @@ def know(monkeypatch):
         monkeypatch.setattr(logit_bias, "LAUNCHING_METHODS", {of("LogitBiasState.apply")})
         monkeypatch.setattr(logit_bias, "BUFFERS", {fingerprint(BUFFERS, "UvaBuffer.__init__")})
         monkeypatch.setattr(logit_bias, "STAGED_WRITES", writes)
+        monkeypatch.setattr(logit_bias, "TABLES", {"StagedWriteTensor": ()})
 
     know(KERNEL)
     return know

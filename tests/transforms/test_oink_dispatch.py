@@ -27,7 +27,9 @@ DISPATCH = {
 
 
 @pytest.fixture(autouse=True)
-def our_view_test_is_the_known_one(monkeypatch):
+def our_code_is_the_known_one(monkeypatch):
+    known = {fingerprint(LAYER, "RMSNorm.forward_native")}
+    monkeypatch.setattr(oink_dispatch, "NATIVE_FORWARDS", known)
     monkeypatch.setattr(
         oink_dispatch, "FAULTY_VIEW_TEST", fingerprint(VIEW_TEST, "_can_view_as_2d")
     )

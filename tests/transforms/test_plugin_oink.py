@@ -11,7 +11,7 @@ BEFORE = """
 """
 
 
-def test_the_worker_installs_priorities():
+def test_the_worker_installs_priorities(all_code_is_known):
     after = """
         from vllm._forge import oink as forge_oink
         class Helper:

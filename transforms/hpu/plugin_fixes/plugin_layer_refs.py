@@ -12,8 +12,8 @@ def rewrite(context: Context) -> None:
     file = context.file(OPS)
     others = [
         function
-        for function in file.near(ast.FunctionDef, "weight_loader")
-        if function in file.tree.body and "weight_loader" in syntax.parameters(function)
+        for function in file.near(ast.FunctionDef, "loader")
+        if function in file.tree.body and any("loader" in p for p in syntax.parameters(function))
         if len(syntax.find(function, ast.FunctionDef) + syntax.find(function, ast.Lambda)) > 1
     ]
     for function in dict.fromkeys([*map(file.function, WRAPPERS), *others]):

@@ -6,6 +6,7 @@ from ..rules.norms import try_oink_first
 
 LAYERS = "vllm_gaudi/ops/hpu_layernorm.py"
 WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
+FORWARDS = {"01001034fab6", "11dff76dc06a"}
 
 
 def rewrite(context: Context) -> None:
@@ -13,11 +14,11 @@ def rewrite(context: Context) -> None:
 
 
 def _ask_dispatch(context: Context) -> None:
-    try_oink_first(context, LAYERS, "HPURMSNorm.forward_oot", "dispatched")
+    try_oink_first(context, LAYERS, "HPURMSNorm.forward_oot", "dispatched", FORWARDS)
     if context.has("vllm.ir.ops"):
         context.needs("vllm.ir.op", "IrOp.get_priority", "IrOp.dispatch")
         context.needs("vllm.ir.op.IrOpImpl", "provider", "impl_fn")
-        context.needs("vllm.ir.ops", "rms_norm(x, weight, epsilon, variance_size)")
+        context.needs("vllm.ir.ops", "rms_norm(x, weight, epsilon, variance_size, ...)")
 
 
 def _install_priorities(context: Context) -> None:

@@ -9,6 +9,7 @@ import ast
 from forge import Context, Editor, Example, Match, Transform, syntax
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+METADATA = "vllm/v1/sample/metadata.py"
 BATCH = "vllm_gaudi.v1.worker.hpu_input_batch"
 SAMPLING_PARAMETERS = ["batch_changed", "logits_device", "request_ids", "pad_to", "logits_requests"]
 READ_BY_HELPERS = {
@@ -22,6 +23,8 @@ READ_BY_HELPERS = {
     ),
     "vllm.v1.sample.metadata.SamplingMetadata": "logitsprocs allowed_token_ids_mask",
     "vllm.v1.sample.logits_processor.LogitsProcessors": "argmax_invariant non_argmax_invariant",
+    "vllm.v1.sample.logits_processor.LogitsProcessor": "apply(self,logits)",
+    "vllm.v1.sample.sampler.Sampler": "forward(self,logits,sampling_metadata,...)",
     "vllm.v1.spec_decode.metadata.SpecDecodeMetadata": "num_draft_tokens",
 }
 
@@ -35,6 +38,9 @@ def rewrite(context: Context) -> None:
     for owner, members in READ_BY_HELPERS.items():
         context.needs(owner, *members.split())
 
+    for path in context.main.workspace.paths(METADATA):
+        for frozen in context.main.workspace.parse(path).find("$_($*_, frozen=True)"):
+            context.report(frozen.file.drift(frozen.node, "metadata that the helpers may change"))
     for call in _calls(file, None, "sampler") + _calls(file, None, "rejection_sampler"):
         method = file.enclosing(call.node, ast.FunctionDef)
         if method and "unified" in method.name:
@@ -57,6 +63,7 @@ def _attach_processors(file: Editor, sampling: ast.FunctionDef) -> Match:
     given = _arguments(call, "logits", "sampling_metadata")
     if syntax.word_of(given["logits"]) != "logits_device":
         raise file.drift(call.node, "self.sampler(logits_device, sampling_metadata)")
+    _expect_only_sampling(file, sampling, call, ast.unparse(given["sampling_metadata"]))
     # In a prefill, only the requests that finish their prompt have a row.
     call.insert_before(
         "$plugin_sampler.attach_processors("
@@ -64,6 +71,28 @@ def _attach_processors(file: Editor, sampling: ast.FunctionDef) -> Match:
         **given,
     )
     return call
+
+
+def _expect_only_sampling(
+    file: Editor, sampling: ast.FunctionDef, call: Match, metadata: str
+) -> None:
+    """The sampler must get new metadata each time, and be the only one to read the logits."""
+    made = file.one("$it = self._prepare_sampling($*_)", sampling, it=metadata)
+    for use in file.find("$it", sampling, it="logits_device") + file.find(
+        "$it", sampling, it=metadata
+    ):
+        is_known = use.statement in (made.node, call.statement, sampling.body[-1])
+        is_measured = getattr(file.parent(use.node), "attr", "") in (
+            "shape",
+            "size",
+            "dim",
+            "dtype",
+        )
+        if not (is_known or is_measured or syntax.is_inert(use.statement)):
+            raise file.drift(use.statement, "logits and metadata that only the sampler uses")
+    for statement in (made.node, call.statement):
+        if file.enclosing(statement, ast.If):
+            raise file.drift(statement, "the same steps for every batch")
 
 
 def _process_drafts(file: Editor, step: ast.FunctionDef) -> Match:
@@ -139,7 +168,7 @@ import torch
 
 class HPUModelRunner:
     def _run_sampling(self, batch_changed, logits_device, request_ids, pad_to, logits_requests):
-        sampling_metadata = self.describe(request_ids, pad_to)
+        sampling_metadata = self._prepare_sampling(request_ids, pad_to)
         return self.sampler(logits_device, sampling_metadata)
 
     def sample_tokens(self, prompts, decodes, rows, drafts, metadata):
@@ -161,7 +190,7 @@ from vllm._forge.sampling import plugin_sampler as forge_plugin_sampler
 
 class HPUModelRunner:
     def _run_sampling(self, batch_changed, logits_device, request_ids, pad_to, logits_requests):
-        sampling_metadata = self.describe(request_ids, pad_to)
+        sampling_metadata = self._prepare_sampling(request_ids, pad_to)
         forge_plugin_sampler.attach_processors(self, sampling_metadata, logits_device, \
 logits_requests or request_ids)
         return self.sampler(logits_device, sampling_metadata)

@@ -76,12 +76,20 @@ def _without_sentences_on_compiling(text: cst.SimpleString) -> cst.SimpleString:
 
 
 def _remove_hints(context: Context, callers: list[tuple[Editor, ast.FunctionDef]]) -> None:
-    """From the callers, and from the helpers that they call."""
+    """From the callers, the helpers that they call, and their own callers."""
     helpers = [h for caller in callers for h in callees(context, *caller, holding=["mark_"])]
-    for file, function in dict.fromkeys([*callers, *helpers]):
+    # Further up, only the hint that cannot be traced is sure to be about the count.
+    above = [
+        (file, outer)
+        for file, caller in callers
+        for outer in file.near(ast.FunctionDef, f".{caller.name}(")
+        if (file, outer) not in [*callers, *helpers]
+    ]
+    for file, function in dict.fromkeys([*callers, *helpers, *above]):
+        hints = [hint for hint in HINTS if "unbacked" in hint or (file, function) not in above]
         if (file, function) in callers and is_compiled(file, function):
             context.report(file.drift(function, f"a caller of {NAME} that is not compiled"))
-        for use in (use for use in file.uses(*HINTS) if function in file.ancestors(use)):
+        for use in (use for use in file.uses(*hints) if function in file.ancestors(use)):
             call, statement = file.call_of(use), file.statement(use)
             if not (call and statement is file.parent(call) and isinstance(statement, ast.Expr)):
                 raise file.drift(use, "a compile hint that is a statement")

@@ -36,7 +36,7 @@ CUDA_ONLY_MEMBERS = (
 CUDA_ONLY_FUNCTIONS = (
     *("torch.cuda.set_stream", "torch.cuda.default_stream", "torch.cuda.ExternalStream"),
     *("torch.cuda.StreamContext", "torch.accelerator.set_stream"),
-    "vllm.utils.torch_utils.current_stream",
+    *("vllm.utils.torch_utils.current_stream", "vllm.utils.torch_utils.aux_stream"),
 )
 # The groups that are known to need one of those. Any other that does is drift.
 CUDA_ONLY_FEATURES = {
@@ -128,7 +128,8 @@ def _expect_wait(context: Context, file: Editor) -> None:
         )
         functions = [write, *(function for _, function in own)]
         waits = [wait for form in WAITS for f in functions for wait in file.find(form, f)]
-        if all(is_guarded(file, wait.node) for wait in waits):
+        on_cuda = file.calls("torch.cuda.synchronize")
+        if all(wait.node in on_cuda or is_guarded(file, wait.node) for wait in waits):
             context.report(file.drift(write, "a wait for the event in batch_write", "none"))
 
 
@@ -196,7 +197,7 @@ TRANSFORM = Transform(
     files=("vllm/*",),
     triggers=(
         *(".cuda", ".accelerator", "torch.Stream", "torch.Event"),
-        *("from torch import", "import torch as", "current_stream"),
+        *("from torch import", "import torch as", "current_stream", "aux_stream"),
     ),
     rewrite=rewrite,
 )

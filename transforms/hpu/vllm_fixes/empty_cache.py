@@ -7,6 +7,7 @@ from forge import Context, Editor, Example, Transform, syntax
 from ..rules.files import is_vendor_code
 
 WORDS = ("empty_cache", "empty_host_cache", "_host_emptyCache")
+BASE_PLATFORM = "vllm/platforms/interface.py"
 PLATFORM_CALL = "vllm.platforms.current_platform.empty_cache"
 # No helper's name holds one of those words, so a rewritten file is not parsed again.
 HELPERS = {
@@ -25,6 +26,9 @@ OTHER_DEVICES = ("torch.xpu.", "torch.mps.", "torch.mtia.", "torch.npu.")
 def rewrite(context: Context) -> None:
     for file in context.files(unless=is_vendor_code, outlined=True):
         for use in file.uses(*HELPERS):
+            function = file.enclosing(use, ast.FunctionDef)
+            if file.path == BASE_PLATFORM and function and function.name == "empty_cache":
+                context.report(file.drift(use, "no such call in the method that the helper calls"))
             if file.call_of(use):
                 file.replace(use, "$memory.$helper", helper=HELPERS[str(file.resolve(use))])
             elif _is_never_called(file, use):

@@ -49,6 +49,8 @@ def rewrite(context: Context) -> None:
         if is_read and not (is_known or is_tested):
             raise file.drift(use.node, "a list that only one branch fills, for prepend_n")
 
+    if context.signature(f"{file.name}.BlockPool.enable_caching"):
+        raise file.drift(method, "enable_caching to be a value", "a method")
     flag = file.new_name("sort_blocks")
     context.needs(f"{file.name}.BlockPool", "enable_caching")
     code = "$flag = $pool.enable_caching or not $device.is_hpu()"

@@ -40,6 +40,8 @@ def _rebind_partials(context: Context) -> None:
         tensor, layer = _tensor_and_layer(file, function)
         sentinel = _sentinel(file, function)
         file.insert_first(function, code, tensor=tensor, layer=layer, sentinel=sentinel)
+    # Code that puts the layer back by itself would not do so in partials.
+    context.account_for(sentinel, unless=lambda path: path == SANITIZE or "/reload/" not in path)
 
 
 def _tensor_and_layer(file: Editor, function: ast.FunctionDef) -> tuple[str, str]:

@@ -38,6 +38,22 @@ STAGED_WRITES = {
     "_apply_write_kernel": {"82ef37269ada", "ba464c6cbda6", "2ce2111a35c1", "82415e9a8d06"},
 }
 
+# What the helper takes each of the state's tables to be.
+TABLES = {
+    "UvaBackedTensor": (
+        "num_allowed_token_ids",
+        "num_logit_bias",
+        "num_stop_token_ids",
+        "min_lens",
+    ),
+    "StagedWriteTensor": (
+        "allowed_token_ids",
+        "logit_bias_token_ids",
+        "logit_bias",
+        "stop_token_ids",
+    ),
+}
+
 INSTEAD_OF_LAUNCHER = """
     if $device.is_hpu():
         $logit_bias.apply_tables(
@@ -72,19 +88,22 @@ INSTEAD_OF_LAUNCH = """
 
 def rewrite(context: Context) -> None:
     context.needs("vllm.platforms.interface.Platform", "device_type")
-    context.each(_copy_buffers, _scatter_writes, _replace_kernel)
+    context.each(_copy_buffers, _scatter_writes, _replace_kernel, _expect_tables)
     if not context.outcome.drift:
-        context.account_for("_uva_bufs", "_bias_kernel")
+        context.account_for("_uva_buf", "_uva_bufs", "_bias_kernel")
+        ours = (KERNEL_FILE, BUFFER_FILE)
+        context.account_for("get_accelerator_view_from_cpu_tensor", unless=lambda p: p not in ours)
 
 
 def _copy_buffers(context: Context) -> None:
     file = context.file(BUFFER_FILE)
     pool = file.function("UvaBufferPool.__init__")
-    file.accept(file.parent(pool))  # type: ignore[arg-type]
+    constructor = file.function("UvaBuffer.__init__")
+    file.accept(file.parent(pool), constructor)  # type: ignore[arg-type]
+    file.accept(*(m.node for m in file.find("$_._uva_buf = $_") + file.find("$_._uva_buf.uva")))
     # From 0.30, upstream itself copies explicitly where there is no unified memory.
     if file.find("$_ if vllm.utils.platform_utils.is_uva_available() else NonUvaBuffer", pool):
         return
-    constructor = file.function("UvaBuffer.__init__")
     _recognise(file, constructor, BUFFERS)
     code = "if $device.is_hpu():\n    $buffers.init_copied_buffer($*arguments)\n    return"
     file.insert_first(constructor, code, arguments=syntax.parameters(constructor))
@@ -147,6 +166,19 @@ def _replace_kernel(context: Context) -> None:
         test = file.find("$state.use_logit_bias[$host_slots]", syntax.effective(method.body)[0])[0]
         leave = syntax.find(method, ast.Return)[0]
         launch.insert_before(INSTEAD_OF_LAUNCH, **test.captures, leave=leave, lookahead=lookahead)
+
+
+def _expect_tables(context: Context) -> None:
+    """The helper keeps its indices for as long as no staged write was applied."""
+    file = context.file(KERNEL_FILE)
+    for kind, names in TABLES.items():
+        for name in names:
+            file.one(f"self.{name} = {kind}($*_)", file.function("LogitBiasState.__init__"))
+    for name in TABLES["StagedWriteTensor"]:
+        file.one(f"self.{name}.apply_write()", file.function("LogitBiasState.apply_staged_writes"))
+    for view in file.find("self.$_.gpu"):
+        if not file.find("apply_logit_bias($*_)", view.statement):
+            raise file.drift(view.node, "tables that change only through staged writes")
 
 
 def _recognise(file: Editor, function: ast.FunctionDef, known: Collection[str]) -> str:

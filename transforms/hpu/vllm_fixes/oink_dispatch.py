@@ -7,12 +7,14 @@ from forge import Context, Editor, Example, Transform, syntax
 from ..rules.norms import try_oink_first
 
 KERNELS = "vllm/kernels/oink_ops.py"
+KERNELS_PACKAGE = "vllm/kernels/__init__.py"
 LAYERS = "vllm/model_executor/layers/layernorm.py"
 PLATFORM = "vllm/platforms/interface.py"
 OLD_WRAPPERS = "vllm/_oink_ops.py"
 # For each of vLLM's operators: oink's, and how many tensors come before the weight.
 OPERATORS = {"rms_norm": ("rmsnorm", 1), "fused_add_rms_norm": ("fused_add_rms_norm", 2)}
 CUDA_GATES = ("OINK_AVAILABLE", "has_oink_op", "current_platform", "is_cuda", "cuda")
+NATIVE_FORWARDS = {"9a794b739b79", "f7cd104ea3dc"}
 FAULTY_VIEW_TEST = "ef3fd06e3cec"
 
 
@@ -23,12 +25,17 @@ def rewrite(context: Context) -> None:
     if has_gate:
         context.each(_bypass_gate, lambda context: _mend_view_test(context.file(LAYERS)))
     if context.exists("vllm/ir/*") or not has_gate:
-        context.each(_support, _prefer, lambda context: _mend_view_test(context.file(KERNELS)))
+        context.each(
+            _support,
+            _expect_imported,
+            _prefer,
+            lambda context: _mend_view_test(context.file(KERNELS)),
+        )
 
 
 def _bypass_gate(context: Context) -> None:
     """The gate is in `forward_cuda`; an out-of-tree platform runs `forward_native`."""
-    try_oink_first(context, LAYERS, "RMSNorm.forward_native", "direct")
+    try_oink_first(context, LAYERS, "RMSNorm.forward_native", "direct", NATIVE_FORWARDS)
 
 
 def _support(context: Context) -> None:
@@ -43,12 +50,19 @@ def _support(context: Context) -> None:
         if registration["operator"] not in OPERATORS:
             file.accept(registration.node, function)
             continue
-        test = file.one("$_($*_, supported=$test)", registration.node)["test"]
+        test = file.one("$_('oink', $*_, supported=$test)", registration.node)["test"]
         file.replace(test, "$device.is_hpu() or $_")
         _call_helper(file, function, *OPERATORS[registration["operator"]])
     file.accept(*(match.node for match in file.find("OINK_AVAILABLE = $_")))
     file.accept(*(f for f in file.near(ast.FunctionDef, "has_oink_op") if f.name == "has_oink_op"))
     context.account_for(*CUDA_GATES, unless=lambda path: path != KERNELS)
+
+
+def _expect_imported(context: Context) -> None:
+    for package in context.files("oink", unless=lambda path: path != KERNELS_PACKAGE):
+        for alias in package.near(ast.alias, "oink"):
+            if "oink" in alias.name and package.enclosing(alias, ast.If):
+                raise package.drift(package.statement(alias), "oink_ops imported everywhere")  # type: ignore[arg-type]
 
 
 def _call_helper(file: Editor, function: ast.FunctionDef, operator: str, tensors: int) -> None:
@@ -123,7 +137,7 @@ TRANSFORM = Transform(
                 return forge_oink.rmsnorm(x, scale, eps)
         """,
     ),
-    files=(KERNELS, LAYERS, PLATFORM, OLD_WRAPPERS),
+    files=(KERNELS, KERNELS_PACKAGE, LAYERS, PLATFORM, OLD_WRAPPERS),
     triggers=("oink",),
     rewrite=rewrite,
 )

@@ -37,6 +37,8 @@ class GuardedGroup(click.Group):
         writes = writes and not flags & {"--dry-run", "--help", "-h"}
         run = partial(super().main, words, prog_name, **extra)
 
+        # Syntax trees are millions of objects; scanning them for cycles only costs time.
+        gc.disable()
         out, err = Outlet(sys.stdout), Outlet(sys.stderr)
         try:
             with redirect_stdout(out.text), redirect_stderr(err.text), raising_on_signals():
@@ -45,17 +47,16 @@ class GuardedGroup(click.Group):
                     status = _with_output_lost(status, out.failure, writes)
         except (KeyboardInterrupt, Stopped, MemoryError) as error:  # while the end was reported
             status, _ = _ending(error)
+        finally:
+            # A process that is about to end need not even free them.
+            (gc.freeze if args is None else gc.enable)()
         sys.exit(status)
 
     def invoke(self, ctx: click.Context) -> int:
-        # Syntax trees are millions of objects without cycles; scanning them only costs time.
-        gc.disable()
         try:
             super().invoke(ctx)
         except (BrokenPipeError, KeyboardInterrupt) as error:
             raise click.Abort from error  # click would answer these in its own way
-        finally:
-            gc.enable()
         return 0
 
 

@@ -1,11 +1,14 @@
 """Turn whatever the user names into one read-only Tree."""
 
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
+from ..folders import active_prefix
 from ..project import Project
 from ..tree import Tree
 from .checks import check_release
@@ -47,6 +50,9 @@ def environment_of(source: str | None, distribution: Project) -> Environment:
     """Where the wheel will be installed: the source's environment, else the active one."""
     if source and installed_at(Path(source), distribution):
         return _environment_at(Path(source), distribution)
+    # Asking each Python on PATH takes a second. Beside a named source it only serves the pins.
+    if source and not (active_prefix() or shutil.which(distribution.name)):
+        return Environment.at(Path(sys.prefix), distribution.name)
     return Environment.active(distribution.name)
 
 

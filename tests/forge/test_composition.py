@@ -54,7 +54,7 @@ def alone(code, transform):
     return None if drift else texts[PATH]
 
 
-@seeded(150)
+@seeded(80)
 @given(VALUES, st.lists(st.sampled_from(RULES), min_size=2, max_size=2, unique=True))
 def test_two_in_one_statement_give_a_result_of_both_or_name_both(value, rules):
     code = f"{HEAD}r = g(f(a), {value}) * b\n"

@@ -31,7 +31,7 @@ class Runner:
     def add(self, name, params, computed=0, outputs=0):
         self.requests[name] = SimpleNamespace(
             sampling_params=params,
-            prompt_token_ids=PROMPT,
+            num_prompt_tokens=len(PROMPT),
             output_token_ids=[1] * outputs,
             num_computed_tokens=computed,
         )

@@ -16,7 +16,7 @@ READ_BY_HELPERS = {
     "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner": "requests input_batch",
     f"{BATCH}.InputBatch": "req_ids logitsprocs",
     f"{BATCH}.CachedRequestState": (
-        "sampling_params num_computed_tokens prompt_token_ids output_token_ids"
+        "sampling_params num_computed_tokens num_prompt_tokens output_token_ids"
     ),
     "vllm.sampling_params.SamplingParams": (
         "logit_bias allowed_token_ids min_tokens min_p all_stop_token_ids structured_outputs"

@@ -47,7 +47,7 @@ def process_drafts(runner: Any, metadata: Any, logits: torch.Tensor, drafts: Any
 def _row(request: Any, ahead: int = 0) -> Row | None:
     # Async scheduling leaves the output list behind, but counts placeholders as computed.
     # After a preemption it is the other way round.
-    by_position = request.num_computed_tokens + 1 - len(request.prompt_token_ids)
+    by_position = request.num_computed_tokens + 1 - request.num_prompt_tokens
     generated = max(len(request.output_token_ids), by_position) + ahead
     row = Row(request.sampling_params, generated < request.sampling_params.min_tokens)
     return None if is_plain(row) else row

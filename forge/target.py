@@ -1,5 +1,6 @@
 """A target supplies everything that is specific to one package and one kind of hardware."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -94,4 +95,7 @@ def load_target(name: str | None) -> Target:
     target = installed[name].load()
     if not isinstance(target, Target):
         raise ForgeError(f"The entry point {installed[name].value} is not a forge.Target.")
+    ids = Counter(transform.id for transform in target.transforms)
+    if twice := [id for id, times in ids.items() if times > 1]:
+        raise ForgeError(f"The target {name} has two transforms with the id {twice[0]}.")
     return target

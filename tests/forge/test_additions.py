@@ -2,10 +2,12 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from forge_transforms.hpu import TARGET
 from tests.support.releases import ROOT
 from tests.support.trees import tidy
 from tests.support.wheels import (
@@ -177,6 +179,12 @@ def test_a_plugins_transform_asks_the_forged_vllm(wheel, own, out, tmp_path):
 def test_bad_transforms_are_exit_2(wheel, own, out, code, words):
     assert_refused(forge("build", "--source", wheel, "--out", out, *own(code)), *words)
     assert not out.exists()
+
+
+def test_a_target_with_one_id_twice_is_exit_2(monkeypatch):
+    twice = replace(TARGET.distribution, transforms=TARGET.distribution.transforms * 2)
+    monkeypatch.setattr("forge_transforms.hpu.TARGET", replace(TARGET, distribution=twice))
+    assert_refused(forge("list"), "two transforms with the id batched-count")
 
 
 def test_bad_paths_and_helpers_are_exit_2(wheel, private, tmp_path):

@@ -39,5 +39,5 @@ def defined_name(statement: ast.stmt) -> str:
 
 
 def _is_emptied(definition: ast.stmt, gone: set[ast.stmt]) -> bool:
-    body = syntax.body(definition) if isinstance(definition, ast.FunctionDef) else []
+    body = syntax.effective(definition.body) if isinstance(definition, ast.FunctionDef) else []
     return bool(body) and gone.issuperset(body)

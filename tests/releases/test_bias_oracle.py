@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from forge import syntax
+from forge.rewrite.meaning import fingerprint
+from forge.rewrite.module import Module
 from forge_transforms.hpu.vllm_fixes import logit_bias
 from tests.support import bias_state, releases
 from tests.support.bias_cases import INF, NAMED, random_case, same_bits
@@ -78,7 +80,8 @@ def test_other_platforms_get_the_same_as_before(version, trees, under_triton):
 
 
 def test_every_known_kernel_has_an_oracle(trees):
-    sources = [(tree.stock / logit_bias.KERNEL_FILE).read_text() for tree in trees.values()]
-    functions = [f for source in sources for f in syntax.find(ast.parse(source), ast.FunctionDef)]
-    known = {*logit_bias.LOOKAHEAD_BY_KERNEL, *logit_bias.LAUNCHERS, *logit_bias.LAUNCHING_METHODS}
-    assert known <= set(map(syntax.fingerprint, functions))
+    path = logit_bias.KERNEL_FILE
+    files = [Module(path, (tree.stock / path).read_bytes()) for tree in trees.values()]
+    found = {fingerprint(it, f) for it in files for f in syntax.find(it.tree, ast.FunctionDef)}
+    kernels, launchers = logit_bias.LOOKAHEAD_BY_KERNEL, logit_bias.RESTORES_BY_LAUNCHER
+    assert {*kernels, *launchers, *logit_bias.LAUNCHING_METHODS} <= found

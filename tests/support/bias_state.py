@@ -124,6 +124,7 @@ def _stand_ins(device_type):
     platform = SimpleNamespace(device_type=device_type, is_confidential_compute=lambda: False)
     return {
         "vllm._forge": importlib.import_module("forge_transforms.hpu.runtime"),
+        "vllm._forge.sampling": importlib.import_module("forge_transforms.hpu.runtime.sampling"),
         "vllm.logger": mock.Mock(),
         "vllm.platforms": SimpleNamespace(current_platform=platform),
         "vllm.sampling_params": SimpleNamespace(SamplingParams=None),

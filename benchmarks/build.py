@@ -14,6 +14,7 @@ import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL
 
@@ -23,7 +24,7 @@ from packaging.version import Version
 
 from forge import Target
 from forge.packaging.archive import write_zip
-from forge.plan import make_plan
+from forge.plan import Plan, make_plan
 from forge.sources.cache import cached_wheel
 from forge.sources.wheel import read_wheel
 from forge.target import load_target
@@ -56,7 +57,7 @@ def main(versions: tuple[str, ...], rounds: int, plugin: Path | None) -> None:
 def _report(target: Target, version: str, plugin: Path | None, rounds: int, scratch: Path) -> None:
     wheel = cached_wheel("vllm", Version(version), print)
     tree = read_wheel(wheel, target.distribution)
-    tenfold = _tenfold(tree, scratch / "tenfold.whl")
+    tenfold = _tenfold(target, tree, scratch / "tenfold.whl")
     build = [*FORGE, "build", "--target", "hpu", "--out", scratch / "out", "--source"]
     paired = {"forge build, with the plugin": lambda: _run(*build, wheel, "--plugin", plugin)}
     times = _medians(
@@ -72,14 +73,17 @@ def _report(target: Target, version: str, plugin: Path | None, rounds: int, scra
         between=lambda: shutil.rmtree(scratch / "unpacked", ignore_errors=True),
     )
     repack, once, *_, ten_times = times.values()
-    plan = make_plan(target, tree, None, [t.id for t in target.transforms], target.label)
-    times["the same edits through whole-file LibCST"] = whole_file.seconds(plan.main)
+    times["the same edits through whole-file LibCST"] = whole_file.seconds(_plan(target, tree).main)
 
     print(f"vLLM {version}{'seconds':>42}  of the repack")
     for name, elapsed in times.items():
         print(f"  {name:44}{elapsed:7.2f}{elapsed / repack:8.2f}")
     print(f"  ten times the tree takes {ten_times / once:.1f}x the time")
     print(f"  peak memory of forge's processes together: {_peak_megabytes(*build, wheel):.0f} MB")
+
+
+def _plan(target: Target, tree: Tree) -> Plan:
+    return make_plan(target, tree, None, [t.id for t in target.transforms], target.label)
 
 
 def _medians(
@@ -117,11 +121,25 @@ def _floor(target: Target, wheel: Path) -> None:
                 hashlib.sha256(archive.read(name))
 
 
-def _tenfold(tree: Tree, path: Path) -> Path:
+def _tenfold(target: Target, tree: Tree, path: Path) -> Path:
     """Nine more copies of the package inside it. The transforms that sweep rewrite them too."""
-    files = dict(tree.files)
-    for copy in range(9):
-        files |= {name.replace("/", f"/copy{copy}/", 1): file for name, file in tree.files.items()}
+
+    def with_copies(count: int) -> dict[str, File]:
+        return tree.files | {
+            name.replace("/", f"/copy{copy}/", 1): tree.files[name]
+            for copy in range(count)
+            for name in copied
+        }
+
+    # Some code is known only at its own path, and its copies would stop the build.
+    copied = set(tree.files)
+    while strays := {
+        drift.file.replace("/copy0/", "/")
+        for outcome in _plan(target, replace(tree, files=with_copies(1))).main.outcomes
+        for drift in outcome.drift
+    }.intersection(copied):
+        copied -= strays
+    files = with_copies(9)
     info = f"{tree.name}-{tree.version}.dist-info"
     files |= {f"{info}/{name}": file for name, file in tree.dist_info.items()}
     record = "".join(f'"{name}",{file.hash},{file.size}\n' for name, file in files.items())

@@ -5,33 +5,12 @@ bucketed width by repeating a real entry of the row, so the padding writes the s
 the same place and cannot collide with anything. Only the rows in use are ever swept whole.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
 MASKED = float("-inf")
-
-
-def bucket(size: int, *, smallest: int, factor: int) -> int:
-    """Round up to `smallest * factor**n`: Gaudi compiles a graph for each new shape."""
-    while smallest < size:
-        smallest *= factor
-    return smallest
-
-
-def index_width(longest: int) -> int:
-    """The padded width of an index whose longest row has `longest` ids; 0 if it has none."""
-    return bucket(longest, smallest=16, factor=4) if longest else 0
-
-
-def row_index(rows: Sequence[int], num_rows: int, device: torch.device) -> torch.Tensor | None:
-    """The padded index of `rows`, or None where it is no shorter than the whole batch."""
-    size = bucket(len(rows), smallest=1, factor=2)
-    if size >= num_rows:
-        return None
-    padded = [*rows, *[rows[0]] * (size - len(rows))]
-    return torch.tensor(padded, dtype=torch.int64).to(device, non_blocking=True)
+NO_BIAS = -0.0  # adding it keeps every bit, also the sign of a zero
 
 
 class Tokens(NamedTuple):
@@ -51,17 +30,15 @@ def keep_only(logits: torch.Tensor, tokens: Tokens, rows: torch.Tensor | None) -
     logits.scatter_(1, tokens.ids, kept)
 
 
-def add_bias(logits: torch.Tensor, tokens: Tokens, bias: torch.Tensor) -> None:
-    """Add the fp32 `bias` to `tokens`, rounding to the logits' dtype once."""
-    before = logits.gather(1, tokens.ids)
-    after = (before + bias).to(logits.dtype)
-    logits.scatter_(1, tokens.ids, torch.where(tokens.used, after, before))
+def add_bias(logits: torch.Tensor, ids: torch.Tensor, bias: torch.Tensor) -> None:
+    """Add the fp32 `bias`, rounding to the logits' dtype once. Unused rows have `NO_BIAS`."""
+    logits.scatter_(1, ids, logits.gather(1, ids).add_(bias))
 
 
 def mask_tokens(logits: torch.Tensor, tokens: Tokens) -> torch.Tensor:
     """Mask `tokens`, and return the logits that they had."""
     before = logits.gather(1, tokens.ids)
-    logits.scatter_(1, tokens.ids, torch.where(tokens.used, MASKED, before))
+    logits.scatter_(1, tokens.ids, before.masked_fill(tokens.used, MASKED))
     return before
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..device import is_hpu
-from .bias_kernel import bucket
+from .shapes import bucket
 
 
 def init_copied_buffer(buffer: Any, size: int | Sequence[int], dtype: torch.dtype) -> None:

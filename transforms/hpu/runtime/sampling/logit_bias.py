@@ -3,14 +3,11 @@
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import torch
 
-from .bias_kernel import index_width, row_index
-from .bias_plan import Plan, Tables, Usage
 from .buffers import writes_applied
-
-HostSlots = npt.NDArray[np.integer[Any]]
+from .shapes import Array, bucket, row_index
+from .state_tables import Tables, TimedPlan, Usage
 
 
 def apply_tables(
@@ -24,7 +21,7 @@ def apply_tables(
     """Upstream's launcher: it sees only device tensors, so it can skip nothing."""
     num_rows, vocab_size = logits.shape
     tables = Tables._make((*arguments, restore))
-    plan = Plan(tables, Usage.whole(tables), slots[:num_rows], vocab_size, lookahead)
+    plan = TimedPlan(tables, Usage.whole(tables), slots[:num_rows], vocab_size, lookahead)
     plan.apply(logits, pos[:num_rows])
 
 
@@ -32,7 +29,7 @@ def apply_state(
     state: Any,
     logits: torch.Tensor,
     slots: torch.Tensor,
-    host_slots: HostSlots,
+    host_slots: Array,
     pos: torch.Tensor,
     *,
     lookahead: int,
@@ -46,7 +43,7 @@ def apply_state(
     if plan is None or key != last_key or not rows_known:
         tables = _tables(state, host_slots)
         usage = _usage(state, host_slots, tables, rows_known)
-        plan = Plan(tables, usage, slots[:num_rows], vocab_size, lookahead)
+        plan = TimedPlan(tables, usage, slots[:num_rows], vocab_size, lookahead)
         state._forge_plan = key, plan
     plan.apply(logits, pos[:num_rows])
 
@@ -69,7 +66,7 @@ def _contents(state: Any) -> list[bytes | int]:
     return [*(table.np.tobytes() for table in mirrored if table), *map(writes_applied, staged)]
 
 
-def _tables(state: Any, host_slots: HostSlots) -> Tables:
+def _tables(state: Any, host_slots: Array) -> Tables:
     restore = getattr(state, "restore_when_all_masked", None)
     return Tables(
         state.num_allowed_token_ids.gpu,
@@ -84,13 +81,15 @@ def _tables(state: Any, host_slots: HostSlots) -> Tables:
     )
 
 
-def _usage(state: Any, host_slots: HostSlots, tables: Tables, rows_known: bool) -> Usage:
+def _usage(state: Any, host_slots: Array, tables: Tables, rows_known: bool) -> Usage:
     def width(counts: Any) -> int:
-        return index_width(int(counts.np[host_slots].max(initial=0)))
+        longest = int(counts.np[host_slots].max(initial=0))
+        return bucket(longest, smallest=16, factor=4) if longest else 0
 
     def rows(flags: Any) -> torch.Tensor | None:
-        used = np.flatnonzero(flags.np[host_slots]).tolist()
-        return row_index(used, len(host_slots), tables.bias.device) if used and rows_known else None
+        used = np.flatnonzero(flags.np[host_slots])
+        is_known = rows_known and len(used)
+        return row_index(used, len(host_slots), tables.bias.device) if is_known else None
 
     return Usage(
         allowed_width=width(state.num_allowed_token_ids),

@@ -1,0 +1,87 @@
+"""Ways to draw a token from a row of logits, which are right for any settings.
+
+Tokens with equal logits are kept or dropped together.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+from .bias_kernel import MASKED
+from .noise import Noise
+
+BLOCK = 128
+
+
+class Knobs(NamedTuple):
+    """A column for each setting."""
+
+    temperature: torch.Tensor
+    top_k: torch.Tensor  # the size of the vocabulary where there is none
+    top_p: torch.Tensor
+    min_p: torch.Tensor
+
+
+class Method(NamedTuple):
+    draw: Callable[[torch.Tensor, Knobs, Noise], torch.Tensor]
+    fits: Callable[[int, float], bool]  # by top_k, which is 0 where there is none, and top_p
+    example: tuple[int, float]
+    knows_min_p: bool = False
+
+
+def greedy(logits: torch.Tensor) -> torch.Tensor:
+    return logits.argmax(1)
+
+
+def without_unlikely(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
+    """Apply min_p."""
+    floor = logits.amax(1, keepdim=True) + knobs.temperature * knobs.min_p.log()
+    return logits.masked_fill(logits < floor, MASKED)
+
+
+def filtered(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
+    """After the temperature, top_k and top_p, by vLLM's sort of the whole vocabulary."""
+    from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p_pytorch
+
+    logits = logits / knobs.temperature
+    kept = apply_top_k_top_p_pytorch(logits.clone(), knobs.top_k[:, 0], knobs.top_p[:, 0])
+    # Which of the tokens that tie the sort keeps may depend on the batch.
+    floor = kept.masked_fill(kept == MASKED, torch.inf).amin(1, keepdim=True)
+    return logits.masked_fill(logits < floor, MASKED)
+
+
+def in_blocks(rows: torch.Tensor, size: int, fill: float) -> torch.Tensor:
+    if missing := -rows.shape[1] % size:
+        rows = torch.nn.functional.pad(rows, (0, missing), value=fill)
+    return rows.reshape(len(rows), -1, size)
+
+
+def take_blocks(blocks: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
+    return blocks.gather(1, chosen[:, :, None].expand(-1, -1, blocks.shape[2]))
+
+
+def draw_from(weights: torch.Tensor, noise: Noise, times: int = 1) -> torch.Tensor:
+    """[rows, times] independent tokens. A block is drawn first, which saves most of the noise."""
+    blocks = in_blocks(weights, BLOCK, 0)
+    num_rows, num_blocks, _ = blocks.shape
+    places = torch.arange(times * (num_blocks + BLOCK), device=weights.device)
+    luck = noise.at(places).view(num_rows, times, -1)
+    block = (blocks.sum(2)[:, None] * luck[:, :, :num_blocks]).argmax(2)
+    within = (take_blocks(blocks, block) * luck[:, :, num_blocks:]).argmax(2)
+    # A request may mask every token, and then any one will do.
+    return within.add_(block, alpha=BLOCK).clamp_(max=weights.shape[1] - 1)
+
+
+def from_all(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
+    return draw_from((logits / knobs.temperature).softmax(1), noise)[:, 0]
+
+
+def from_sorted(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
+    return draw_from(filtered(logits, knobs).softmax(1), noise)[:, 0]
+
+
+METHODS = (
+    Method(from_all, lambda top_k, top_p: not top_k and top_p == 1, (0, 1.0)),
+    Method(from_sorted, lambda top_k, top_p: True, (0, 0.1)),
+)

@@ -1,0 +1,67 @@
+"""Sizes from a small set: Gaudi compiles a graph for each new shape."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+import numpy.typing as npt
+import torch
+
+Array: TypeAlias = npt.NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+# Dynamo stops compiling a function after 8 shapes, and the row buckets alone are more.
+_MANY_SHAPES = {"cache_size_limit": 512, "accumulated_cache_size_limit": 512}
+
+
+def bucket(size: int, *, smallest: int, factor: int) -> int:
+    """Round up to `smallest * factor**n`."""
+    while smallest < size:
+        smallest *= factor
+    return smallest
+
+
+def upload(array: Array, device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array)).to(device, non_blocking=True)
+
+
+def padded(values: Array, size: int) -> Array:
+    """Filled up with its first entry: a scatter then writes the same value to the same place."""
+    return np.concatenate((values, values[:1].repeat(size - len(values), 0)))
+
+
+def subset(rows: Array, num_rows: int) -> Array | None:
+    """`rows`, padded to a power of two; None where that is no fewer than all rows."""
+    size = bucket(len(rows), smallest=1, factor=2)
+    return padded(rows, size) if size < num_rows else None
+
+
+def row_index(rows: Array, num_rows: int, device: torch.device) -> torch.Tensor | None:
+    index = subset(rows, num_rows)
+    return None if index is None else upload(index, device)
+
+
+def guarded(function: Function) -> Function:
+    """With Dynamo's guards on, so that a shape which was not warmed up is compiled."""
+
+    def call(*arguments: Any) -> Any:
+        with torch.compiler.set_stance("default"):
+            return function(*arguments)
+
+    return cast(Function, call)
+
+
+def compiled(function: Function, backend: Any) -> Function:
+    """One graph for each shape; without a backend, the function itself."""
+    return function if backend is None else cast(Function, _compiled(function, backend))
+
+
+@cache
+def _compiled(function: Callable[..., Any], backend: Any) -> Callable[..., Any]:
+    static = guarded(torch.compile(function, backend=backend, dynamic=False))
+
+    def call(*arguments: Any) -> Any:
+        with torch._dynamo.config.patch(_MANY_SHAPES):
+            return static(*arguments)
+
+    return call

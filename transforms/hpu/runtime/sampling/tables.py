@@ -1,0 +1,60 @@
+"""Lists of token ids on the device, each written once when its request arrives."""
+
+import numpy as np
+import torch
+
+from .bias_kernel import NO_BIAS
+from .shapes import Array, bucket, padded, upload
+
+NARROWEST = 128
+GROWTH = 4
+
+
+def width_for(length: int) -> int:
+    return bucket(length, smallest=NARROWEST, factor=GROWTH)
+
+
+class Table:
+    """A row for each list, padded with its first id. Slot 0 stands for having no list."""
+
+    def __init__(self, capacity: int, device: torch.device, *, with_bias: bool = False) -> None:
+        self.device = device
+        self.lengths = np.zeros(capacity + 1, np.int64)
+        self.free = list(range(capacity, 0, -1))
+        self.blanks = [np.int64(0), np.float32(NO_BIAS)][: 1 + with_bias]
+        self.parts: list[torch.Tensor] = []  # the ids, then their bias
+
+    @property
+    def width(self) -> int:
+        return self.parts[0].shape[1]
+
+    def add(self, *lists: Array) -> int:
+        if not len(lists[0]):
+            return 0
+        slot = self.free.pop()
+        self.lengths[slot] = len(lists[0])
+        self.fit()
+        index = upload(np.array([slot]), self.device)
+        for part, values in zip(self.parts, lists, strict=True):
+            part.index_copy_(0, index, upload(padded(values, self.width)[None], self.device))
+        return slot
+
+    def release(self, slot: int) -> None:
+        if slot:
+            self.lengths[slot] = 0
+            self.free.append(slot)
+
+    def select(self, slots: torch.Tensor) -> list[torch.Tensor]:
+        return [part.index_select(0, slots) for part in self.parts]
+
+    def fit(self) -> None:
+        """Be as wide as the longest list needs. Step by step, so that the shapes are few."""
+        if not self.parts:
+            shape = len(self.lengths), NARROWEST
+            self.parts = [upload(np.full(shape, blank), self.device) for blank in self.blanks]
+        wanted = width_for(int(self.lengths.max()))
+        while self.width < wanted:
+            more = self.width * (GROWTH - 1)
+            self.parts = [torch.cat((p, p[:, :1].expand(-1, more)), 1) for p in self.parts]
+        while self.width > wanted:
+            self.parts = [part[:, : self.width // GROWTH].contiguous() for part in self.parts]

@@ -1,4 +1,4 @@
-"""Run a module of the probes package in the user's interpreter, and read what it reports."""
+"""Run a module of `probes` or `serving` in the user's interpreter, and read what it reports."""
 
 import json
 import os
@@ -17,6 +17,8 @@ from .processes import supervised
 
 PROBES = f"{PACKAGE}.probes"
 PROBES_FOLDER = Path(__file__).parent / "probes"
+SERVING = f"{PACKAGE}.serving"
+SERVING_FOLDER = Path(__file__).parent / "serving"
 LOG_LINES = 40
 SECONDS_BETWEEN_LOOKS = 0.2
 # Everything runs on one host, and a check is no usage to report.
@@ -49,20 +51,26 @@ class Interpreter:
     def card_option(self) -> list[str]:
         return [] if self.simulate else ["--card"]
 
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """That of a process which finds both packages, and the simulator if it is asked for."""
+        merged = {**DEFAULTS, **os.environ, **variables}
+        merged = with_code(with_code(merged, PROBES_FOLDER), SERVING_FOLDER)
+        return with_simulator(merged) if self.simulate else merged
+
     def run(
         self,
         module: str,
         *arguments: str,
+        package: str = PROBES,
         variables: Mapping[str, str] | None = None,
         on_start: Callable[[str], None] = lambda step: None,
     ) -> Run:
         """With `-m` and in the current folder, so that it imports what the user's Python would."""
-        merged = with_code({**DEFAULTS, **os.environ, **(variables or {})}, PROBES_FOLDER)
-        environment = with_simulator(merged) if self.simulate else merged
+        environment = self.environment(variables or {})
         with tempfile.TemporaryDirectory() as folder:
             results, log = Path(folder, "results"), Path(folder, "log")
             results.touch()
-            command = [str(self.python), "-m", f"{PROBES}.{module}", str(results), *arguments]
+            command = [str(self.python), "-m", f"{package}.{module}", str(results), *arguments]
             with supervised(command, environment, log) as process:
                 records = _follow(process, results, on_start)
             text = log.read_text(encoding="utf-8", errors="replace")

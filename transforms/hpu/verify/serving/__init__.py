@@ -1,0 +1,12 @@
+"""Send traffic to an engine on a tiny random model, and judge each token against transformers.
+
+Like the probes, this runs in the user's interpreter, which has no forge. It knows nothing of
+forge's sampler: what is right follows from transformers' logits and vLLM's order of operations.
+
+- What is sent: `traffic` has the records, `traits` and `drawing` fill them at random, `engines`
+  lists the settings, and `features` the rows of `forge verify --serving`. These need only the
+  standard library.
+- Who answers: `models` makes the model, `host` steps an engine, and `server` gives it a process.
+- Who judges: `scores` bounds the logits, and `judge`, `logprobs` and `chance` compare with them.
+- `trial` joins the three, for the two programs `by_feature` and `at_random`.
+"""

@@ -1,0 +1,106 @@
+"""The engines that get traffic. Each is small, so that it has few buckets to compile."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .vocabulary import THINK_END, THINK_START, text
+
+BLOCK = 128
+MAX_LENGTH = 3 * BLOCK
+ADAPTERS = (1, 2, 3)
+ADAPTER_RANK = 8
+
+VARIABLES = {
+    "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",  # as Intel's plugin asks
+    "TOKENIZERS_PARALLELISM": "false",
+}
+"""For the process that sends the traffic, and so for every engine."""
+_SHARED = {
+    "dtype": "bfloat16",
+    "enforce_eager": True,
+    "max_model_len": MAX_LENGTH,
+    "max_num_seqs": 6,
+    "max_num_batched_tokens": BLOCK,
+    "num_gpu_blocks_override": 24,
+    "max_logprobs": -1,
+}
+REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
+_PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
+_NGRAM = {
+    "method": "ngram",
+    "num_speculative_tokens": 3,
+    "prompt_lookup_min": 1,
+    "prompt_lookup_max": 3,
+}
+
+
+@dataclass(frozen=True)
+class Engine:
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    model: str = "dense"
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """For `EngineArgs`."""
+        return {**_SHARED, **self.settings}
+
+    @property
+    def logprobs_mode(self) -> str:
+        return str(self.settings.get("logprobs_mode", "raw_logprobs"))
+
+    @property
+    def drafts(self) -> int:
+        return int(self.settings.get("speculative_config", {}).get("num_speculative_tokens", 0))
+
+    @property
+    def embeds(self) -> bool:
+        return self.model == "embedder"
+
+
+# An engine takes seconds to start, so the logprobs modes and the processors share those of others.
+ENGINES = {
+    "async": Engine(),
+    "sync": Engine(
+        {"async_scheduling": False, "logprobs_mode": "raw_logits", "logits_processors": _PROCESSORS}
+    ),
+    "compiled": Engine(
+        {"enforce_eager": False, "max_num_seqs": 4, "logits_processors": _PROCESSORS},
+        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true"},
+    ),
+    "uncached": Engine(
+        {
+            "enable_prefix_caching": False,
+            "logprobs_mode": "processed_logits",
+            "logits_processors": _PROCESSORS,
+        },
+        {"VLLM_DEFRAG_THRESHOLD": "1"},
+    ),
+    "ngram": Engine({"speculative_config": _NGRAM}),
+    "lora": Engine(
+        {
+            "enable_lora": True,
+            "max_loras": len(ADAPTERS) - 1,
+            "max_cpu_loras": len(ADAPTERS),
+            "max_lora_rank": ADAPTER_RANK,
+            "logprobs_mode": "processed_logprobs",
+        }
+    ),
+    "embedder": Engine({"runner": "pooling", "max_num_batched_tokens": 512}, model="embedder"),
+    "prompt-embeds": Engine({"enable_prompt_embeds": True}),
+    "two-cards": Engine({"tensor_parallel_size": 2}),
+    "experts": Engine(model="experts"),
+    "batched-prefill": Engine({"max_num_batched_tokens": 512}, {"VLLM_PROMPT_BS_BUCKET_MAX": "4"}),
+    "merged-prefill": Engine({"max_num_batched_tokens": 512}, {"VLLM_MERGED_PREFILL": "true"}),
+    "ngram-uncached": Engine(
+        {
+            "speculative_config": _NGRAM,
+            "enable_prefix_caching": False,
+            "logprobs_mode": "processed_logprobs",
+        },
+        {"VLLM_DEFRAG_THRESHOLD": "1"},
+    ),
+    "chunked-embedder": Engine({"runner": "pooling"}, model="embedder"),
+}

@@ -1,0 +1,184 @@
+"""Step vLLM's engine through a wave.
+
+It is the engine core that `vllm serve` runs, but in this process. So requests arrive at exact
+steps, a wave can be repeated, and the scheduler can be watched and put under pressure.
+"""
+
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file
+from vllm import EngineArgs, LLMEngine, PoolingParams, SamplingParams
+from vllm.config import ReasoningConfig
+from vllm.lora.request import LoRARequest
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.usage.usage_lib import UsageContext
+from vllm.v1.engine import EngineCoreOutputs
+from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
+
+from .engines import ADAPTERS, BLOCK, REASONING, Engine
+from .traffic import Answer, Completion, Logprobs, Request, Wave
+
+MAX_STEPS = 3000
+
+
+class Host:
+    def __init__(self, engine: Engine, folder: Path) -> None:
+        self.folder, self.embeds = folder, engine.embeds
+        arguments = EngineArgs(
+            model=str(folder),
+            tokenizer=str(folder / "tokenizer"),
+            reasoning_config=None if engine.embeds else ReasoningConfig(**REASONING),
+            disable_log_stats=True,
+            **engine.arguments,
+        )
+        self.llm = LLMEngine.from_engine_args(arguments, UsageContext.OPENAI_API_SERVER)
+        client = self.llm.engine_core
+        self.scheduler = client.engine_core.scheduler
+        schedule, get_output = self.scheduler.schedule, client.get_output
+        self.scheduler.schedule = lambda *a, **k: self._watch(schedule(*a, **k))
+        # In a server the outputs cross a socket, which not every object survives.
+        encoder, decoder = MsgpackEncoder(), MsgpackDecoder(EngineCoreOutputs)
+        client.get_output = lambda: decoder.decode(encoder.encode(get_output()))
+        self.waves = self.batches = self.step = 0
+        self.answers: list[Answer] = []
+        self.last_batch: dict[str, int] = {}
+
+    def serve(self, wave: Wave) -> list[Answer]:
+        self.waves += 1
+        self.answers, self.last_batch = [Answer() for _ in wave.requests], {}
+        budget = self.scheduler.max_num_scheduled_tokens
+        last_arrival = max(request.arrives for request in wave.requests)
+        with self._blocks_taken(wave), self._adapters_managed(wave):
+            for self.step in itertools.count():
+                self._arrive_and_leave(wave)
+                if self.step >= last_arrival and not self._busy():
+                    break
+                if self.step > MAX_STEPS:
+                    raise TimeoutError(f"requests are unfinished after {MAX_STEPS} steps")
+                self.scheduler.max_num_scheduled_tokens = wave.budgets.get(self.step, budget)
+                for output in self.llm.step():
+                    _note(self._answer(output.request_id), output)
+        self.scheduler.max_num_scheduled_tokens = budget
+        return self.answers
+
+    def stop(self) -> None:
+        self.llm.engine_core.shutdown()
+
+    def _busy(self) -> bool:
+        core = self.llm.engine_core.engine_core
+        return bool(
+            self.llm.has_unfinished_requests() or self.scheduler.has_requests() or core.batch_queue
+        )
+
+    def _answer(self, request_id: str) -> Answer:
+        """vLLM adds to both ends of the id that it was given."""
+        return self.answers[int(re.findall(r"#(\d+)", request_id)[0])]
+
+    def _arrive_and_leave(self, wave: Wave) -> None:
+        for index, (request, answer) in enumerate(zip(wave.requests, self.answers, strict=True)):
+            name = f"w{self.waves}#{index}"
+            if request.arrives == self.step:
+                try:
+                    self._add(name, request)
+                except ValueError as error:
+                    answer.refusal = str(error)
+            if self.step - request.arrives == request.aborted_after:
+                answer.aborted = True
+                self.llm.abort_request([name])
+
+    def _add(self, name: str, request: Request) -> None:
+        prompt: dict[str, Any] = {"prompt_token_ids": list(request.prompt)}
+        if request.as_embeddings:
+            table = load_file(self.folder / "model.safetensors")["model.embed_tokens.weight"]
+            prompt = {"prompt_embeds": table[request.prompt]}
+        params = PoolingParams(task="embed") if self.embeds else _sampling_params(request)
+        adapter = self._adapter(request.adapter) if request.adapter else None
+        self.llm.add_request(name, prompt, params, lora_request=adapter)
+        # A grammar is compiled in a thread, which would decide the step at which it joins.
+        for added in self.scheduler.requests.values():
+            while (state := added.structured_output_request) and not state.is_grammar_ready:
+                time.sleep(0.001)
+
+    def _adapter(self, number: int) -> Any:
+        return LoRARequest(f"adapter-{number}", number, str(self.folder / f"adapter-{number}"))
+
+    @contextmanager
+    def _blocks_taken(self, wave: Wave) -> Iterator[None]:
+        pool = self.scheduler.kv_cache_manager.block_pool
+        spare = pool.get_num_free_blocks() - wave.free_blocks if wave.free_blocks else 0
+        taken = pool.get_new_blocks(spare)
+        yield
+        pool.free_blocks(taken)
+
+    @contextmanager
+    def _adapters_managed(self, wave: Wave) -> Iterator[None]:
+        if not wave.manages_adapters:
+            yield
+            return
+        for number in ADAPTERS:
+            self.llm.add_lora(self._adapter(number))
+        if (listed := set(self.llm.list_loras())) != set(ADAPTERS):
+            raise RuntimeError(f"after add_lora of {ADAPTERS}, list_loras gives {listed}")
+        yield
+        for number in ADAPTERS:
+            self.llm.remove_lora(number)
+        if listed := set(self.llm.list_loras()):
+            raise RuntimeError(f"after remove_lora of all, list_loras gives {listed}")
+
+    def _watch(self, batch: Any) -> Any:
+        """Note what happens to each request, as proof that the traffic did what it is meant to."""
+        self.batches += bool(batch.num_scheduled_tokens)
+        for name in batch.preempted_req_ids or ():
+            self._answer(name).events.add("preempted")
+            self.last_batch.pop(name, None)
+        for name, count in batch.num_scheduled_tokens.items():
+            answer, request = self._answer(name), self.scheduler.requests[name]
+            end = request.num_computed_tokens
+            start = end - count
+            answer.steps.append(f"{self.step}:{start}+{count}")
+            if end < request.num_prompt_tokens:
+                answer.events.add("chunked")
+            if start and name not in self.last_batch:
+                answer.events.add("cache hit")
+            if self.last_batch.get(name, self.batches) < self.batches - 1:
+                answer.events.add("sat out")
+            if batch.scheduled_spec_decode_tokens.get(name):
+                answer.events.add("drafts")
+                if start // BLOCK != (end - 1) // BLOCK:
+                    answer.events.add("drafts across blocks")
+            self.last_batch[name] = self.batches
+        return batch
+
+
+def _sampling_params(request: Request) -> Any:
+    grammar = None
+    if request.pattern:
+        grammar = StructuredOutputsParams(regex="".join(f"[{one}]" for one in request.pattern))
+    elif request.choice:
+        grammar = StructuredOutputsParams(choice=request.choice)
+    return SamplingParams(**request.params, structured_outputs=grammar)
+
+
+def _note(answer: Answer, output: Any) -> None:
+    """Each output holds all that its completions have so far."""
+    if not isinstance(output.outputs, list):
+        answer.embedding = output.outputs.data.float().tolist()
+        return
+    if output.prompt_logprobs and not answer.prompt_logprobs:
+        answer.prompt_logprobs = [entries and _plain(entries) for entries in output.prompt_logprobs]
+    for new in output.outputs:
+        known = answer.completions.get(new.index, Completion([])).logprobs or []
+        logprobs = new.logprobs and [*known, *map(_plain, new.logprobs[len(known) :])]
+        answer.completions[new.index] = Completion(
+            list(new.token_ids), new.text, new.finish_reason, new.stop_reason, logprobs
+        )
+
+
+def _plain(entries: Any) -> Logprobs:
+    return {token: (entry.logprob, entry.rank) for token, entry in entries.items()}

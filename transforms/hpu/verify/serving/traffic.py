@@ -1,0 +1,71 @@
+"""What is sent to an engine, and what comes back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Event = Literal["chunked", "cache hit", "preempted", "sat out", "drafts", "drafts across blocks"]
+Logprobs = dict[int, tuple[float, int]]
+"""The value and rank of some tokens at one position."""
+
+
+@dataclass
+class Request:
+    prompt: list[int]
+    params: dict[str, Any] = field(default_factory=dict)
+    """For `SamplingParams`."""
+    pattern: list[str] | None = None
+    """A regex, as the characters that each position allows."""
+    choice: list[str] | None = None
+    adapter: int | None = None
+    as_embeddings: bool = False
+    arrives: int = 0
+    """The step before which it is added."""
+    aborted_after: int | None = None
+    """A number of steps."""
+
+
+@dataclass
+class Wave:
+    """Requests that overlap in time. The engine is idle before and after."""
+
+    requests: list[Request]
+    budgets: dict[int, int] = field(default_factory=dict)
+    """The scheduler's token budget in some steps: a low one makes running requests sit out."""
+    free_blocks: int | None = None
+    """All other blocks of the KV cache are taken."""
+    manages_adapters: bool = False
+    """The adapters are added beforehand and removed afterwards, as a server does."""
+
+
+@dataclass
+class Completion:
+    tokens: list[int]
+    text: str = ""
+    finish_reason: str | None = None
+    stop_reason: int | str | None = None
+    logprobs: list[Logprobs] | None = None
+
+
+@dataclass
+class Answer:
+    completions: dict[int, Completion] = field(default_factory=dict)
+    prompt_logprobs: list[Logprobs | None] | None = None
+    embedding: list[float] | None = None
+    refusal: str | None = None
+    aborted: bool = False
+    events: set[Event] = field(default_factory=set)
+    """What the scheduler did with the request."""
+    steps: list[str] = field(default_factory=list)
+    """Each as `step:computed+scheduled`, for whoever has to find a cause."""
+
+
+class Wrong(Exception):
+    """An answer that no right engine gives."""
+
+
+class Died(Exception):
+    """The engine raised, ended or hung. The arguments are a line and a traceback."""
+
+
+class Refused(Exception):
+    """The engine declined its settings at the start."""

@@ -10,6 +10,7 @@ SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 # The transforms that each release needs.
 _COMMON = {
     "cuda-streams",
+    "dynamic-compile",
     "empty-cache",
     "free-blocks",
     "layer-counts",

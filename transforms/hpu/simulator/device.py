@@ -52,6 +52,18 @@ class HpuOnCpu(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
+class _GeneratorClass(type):
+    def __call__(cls, device: Any = "cpu") -> torch.Generator:
+        return torch._C.Generator(_on_cpu(device))  # type: ignore[arg-type]
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, torch._C.Generator)
+
+
+class Generator(metaclass=_GeneratorClass):
+    """For `torch.Generator`, which no mode sees. It gives torch's own, which the compiler knows."""
+
+
 def enter_in_every_thread() -> None:
     """A torch function mode belongs to one thread, and vLLM starts many."""
     start = threading.Thread.start

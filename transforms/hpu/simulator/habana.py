@@ -28,6 +28,7 @@ def install() -> None:
     hpu = sys.modules["torch.hpu"] = sys.modules["habana_frameworks.torch.hpu"]
     torch.hpu = hpu  # type: ignore[attr-defined]
     torch.accelerator.set_device_index = _nothing  # there is only one
+    torch.Generator = device.Generator  # type: ignore[misc, assignment]
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()

@@ -1,0 +1,52 @@
+"""Generate greedily from a tiny random model, in vLLM and transformers: TYPE FOLDER SETTINGS."""
+
+import json
+import sys
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+from vllm import LLM, SamplingParams
+
+SIZES = {
+    "vocab_size": 256,
+    "hidden_size": 64,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 2,
+    "head_dim": 32,
+    "max_position_embeddings": 256,
+    "initializer_range": 0.3,
+    "eos_token_id": None,
+}
+EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+PROMPTS = [[5, 200, 17, 130, 9], list(range(100, 160, 3))]  # from each half of the vocabulary
+TOKENS = 8
+
+
+def main(model_type, folder, settings):
+    torch.manual_seed(0)
+    experts = {} if model_type == "llama" else EXPERTS
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **SIZES, **experts))
+    model.save_pretrained(folder)
+    small = {"max_model_len": 128, "max_num_seqs": 2, "num_gpu_blocks_override": 8}
+    llm = LLM(folder, dtype="float32", skip_tokenizer_init=True, **small, **settings)
+
+    def served(**params):
+        prompts = [{"prompt_token_ids": prompt} for prompt in PROMPTS]
+        answers = llm.generate(prompts, SamplingParams(max_tokens=TOKENS, **params))
+        return [answer.outputs[0].token_ids for answer in answers]
+
+    def expected(prompt):
+        tokens = model.generate(torch.tensor([prompt]), max_new_tokens=TOKENS, do_sample=False)
+        return tokens[0, len(prompt) :].tolist()
+
+    return {
+        "transformers": [expected(prompt) for prompt in PROMPTS],
+        "greedy": served(temperature=0),
+        "seeded": [served(temperature=2, seed=seed) for seed in (1, 1, 2)],
+    }
+
+
+if __name__ == "__main__":
+    print("RESULT", json.dumps(main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))))

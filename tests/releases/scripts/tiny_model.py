@@ -1,4 +1,4 @@
-"""Generate greedily from a tiny random model, in vLLM and transformers: TYPE FOLDER SETTINGS."""
+"""Generate from a tiny random model, and ask transformers too: TYPE FOLDER SETTINGS."""
 
 import json
 import sys
@@ -28,22 +28,23 @@ def main(model_type, folder, settings):
     torch.manual_seed(0)
     experts = {} if model_type == "llama" else EXPERTS
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **SIZES, **experts))
-    model.save_pretrained(folder)
+    model.bfloat16().save_pretrained(folder)  # the plugin runs nothing wider
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     small = {"max_model_len": 128, "max_num_seqs": 2, "num_gpu_blocks_override": 8}
-    llm = LLM(folder, dtype="float32", skip_tokenizer_init=True, **small, **settings)
+    llm = LLM(folder, skip_tokenizer_init=True, **small, **settings)
 
     def served(**params):
         prompts = [{"prompt_token_ids": prompt} for prompt in PROMPTS]
         answers = llm.generate(prompts, SamplingParams(max_tokens=TOKENS, **params))
         return [answer.outputs[0].token_ids for answer in answers]
 
-    def expected(prompt):
-        tokens = model.generate(torch.tensor([prompt]), max_new_tokens=TOKENS, do_sample=False)
-        return tokens[0, len(prompt) :].tolist()
+    def shortfalls(prompt, tokens):
+        """How far each token's logit lies below the best one, by transformers."""
+        logits = model(torch.tensor([prompt + tokens[:-1]])).logits[0, len(prompt) - 1 :]
+        return (logits.amax(-1) - logits[range(len(tokens)), tokens]).tolist()
 
     return {
-        "transformers": [expected(prompt) for prompt in PROMPTS],
-        "greedy": served(temperature=0),
+        "shortfalls": list(map(shortfalls, PROMPTS, served(temperature=0))),
         "seeded": [served(temperature=2, seed=seed) for seed in (1, 1, 2)],
     }
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import torch
 
-from . import device, kernels, streams
+from . import device, experts, kernels, streams
 
 MEMORY_BYTES = 1 << 30
 
@@ -29,6 +29,8 @@ def install() -> None:
     torch.hpu = hpu  # type: ignore[attr-defined]
     torch.accelerator.set_device_index = _nothing  # there is only one
     torch.Generator = device.Generator  # type: ignore[misc, assignment]
+    torch.Event = streams.GenericEvent  # type: ignore[misc]
+    experts.register()
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()

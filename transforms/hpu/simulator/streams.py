@@ -6,6 +6,7 @@ after waiting for an event recorded later than the write, or after the host has 
 
 import contextlib
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator
 
@@ -31,8 +32,8 @@ class Stream:
         event.record(self)
         return event
 
-    def wait_event(self, event: "Event") -> None:
-        if not isinstance(event, Event):
+    def wait_event(self, event: "_Marker") -> None:
+        if not isinstance(event, _Marker):
             raise TypeError(f"an HPU stream cannot wait for a {type(event).__name__}")
         event.wait(self)
 
@@ -46,12 +47,25 @@ class Stream:
         return self.record_event().query()
 
 
-class Event:
+class _Marker:
+    """A point in a stream."""
+
     def __init__(self, enable_timing: bool = False) -> None:
         self.clock: Clock = {}
+        self._is_timed = enable_timing
+        self._seconds: float | None = None
 
     def record(self, stream: Stream | None = None) -> None:
         self.clock = dict((stream or current_stream()).clock)
+        self._seconds = time.perf_counter()
+
+    def elapsed_time(self, end_event: "_Marker") -> float:
+        """In milliseconds, by the host's clock."""
+        if not (self._is_timed and end_event._is_timed):
+            raise RuntimeError("both events must be made with enable_timing=True")
+        if self._seconds is None or end_event._seconds is None:
+            raise RuntimeError("both events must be recorded first")
+        return (end_event._seconds - self._seconds) * 1000
 
     def wait(self, stream: Stream | None = None) -> None:
         clock = (stream or current_stream()).clock
@@ -66,6 +80,22 @@ class Event:
     def query(self) -> bool:
         self.synchronize()
         return True
+
+
+class Event(_Marker):
+    """Habana's own."""
+
+
+class GenericEvent(_Marker, torch.Event):  # type: ignore[misc]
+    """For `torch.Event`, which on a card belongs to the card. It is not one of Habana's."""
+
+    def __new__(cls, *args: object, **kwargs: object) -> "GenericEvent":
+        return super().__new__(cls, "cpu")
+
+    def __init__(
+        self, device: object = None, *, enable_timing: bool = False, blocking: bool = False
+    ) -> None:
+        super().__init__(enable_timing)
 
 
 _DEFAULT = Stream()

@@ -125,7 +125,7 @@ def _tenfold(target: Target, tree: Tree, path: Path) -> Path:
     """Nine more copies of the package inside it. The transforms that sweep rewrite them too."""
 
     def with_copies(count: int) -> dict[str, File]:
-        return tree.files | {
+        return dict(tree.files) | {
             name.replace("/", f"/copy{copy}/", 1): tree.files[name]
             for copy in range(count)
             for name in copied

@@ -33,7 +33,8 @@ class Penalties:
         self.seen.lengths[self.host_slots] = ends + 1
         self.seen.fit()
         places = np.stack((ends, self.host_slots * self.seen.width + ends))
-        self.ends, self.places = upload(places, self.seen.device)
+        both = upload(places, self.seen.device)
+        self.ends, self.places = both[0], both[1]
 
     def note(self, tokens: torch.Tensor) -> None:
         """Each row's next token, sampled or drafted."""

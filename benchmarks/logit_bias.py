@@ -12,17 +12,15 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 
 from forge import ForgeError
-from forge.sources import read_source
-from transforms.hpu import TARGET
 from transforms.hpu.runtime.sampling.logit_bias import apply_state
 
+from .upstream import sources_of
 from .upstream_bias import KERNEL_FILE, TABLE_NAMES, load_launcher
 
 VOCAB_SIZE = 151_936
@@ -137,17 +135,11 @@ def compare(title: str, timer: Timer, steps: dict[str, Step], logits: torch.Tens
         print(f"{title:<18}{len(logits):>5}  {name:<22}{micros:>10.1f}{micros / times[0]:>8.2f}x")
 
 
-def kernel_source(source: str) -> str:
-    if (path := Path(source, KERNEL_FILE)).is_file():
-        return path.read_text()
-    return read_source(source, TARGET.distribution, print).sources[KERNEL_FILE].decode()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("source", help="a vLLM version, a wheel, or a folder that holds vllm/")
     try:
-        source = kernel_source(parser.parse_args().source)
+        source = sources_of(parser.parse_args().source)[KERNEL_FILE].decode()
     except ForgeError as error:
         parser.error(str(error))
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else None

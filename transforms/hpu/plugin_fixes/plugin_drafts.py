@@ -24,7 +24,8 @@ PLACEHOLDERS = """
 
 
 def rewrite(context: Context) -> None:
-    context.each(_lay_out_rows, _write_drafts, _drop_placeholders, _share_blocks, _keep_guards)
+    context.each(_lay_out_rows, _write_drafts, _decode_padded_prompts, _drop_placeholders)
+    context.each(_share_blocks, _keep_guards)
 
 
 def _lay_out_rows(context: Context) -> None:
@@ -49,6 +50,14 @@ def _write_drafts(context: Context) -> None:
     file.insert_first(inputs, "$steps.write_drafts(self, $output)", output=output)
     context.needs(BATCH, "req_id_to_index", "num_tokens_no_spec", "token_ids_cpu")
     context.needs(SCHEDULER_OUTPUT, "scheduled_spec_decode_tokens")
+
+
+def _decode_padded_prompts(context: Context) -> None:
+    """The scheduler pads a prompt of which one token is left with drafts, like a decode."""
+    file = context.file(RUNNER_FILE)
+    for deciding in file.near(ast.FunctionDef, "def _is_prompt"):
+        drafts = file.one("$it = $_.scheduled_spec_decode_tokens.get($_)", deciding)["it"]
+        file.one("$_ < $_", deciding).replace("$_ and not $drafts", drafts=drafts)
 
 
 def _drop_placeholders(context: Context) -> None:

@@ -1,5 +1,6 @@
 """Send waves to an engine, and collect what the judge says of them."""
 
+import gc
 import importlib
 import tempfile
 from collections.abc import Iterator
@@ -66,10 +67,17 @@ class Trial:
 def trial(engine: Engine, on_card: bool) -> Iterator[Trial]:
     torch.set_num_threads(1)  # a pool of threads does not survive a fork
     if not on_card:
-        importlib.import_module(f"{__package__}.host")  # once for all forks
+        _load_for_all_forks()
     with tempfile.TemporaryDirectory() as folder:
         started = Trial(engine, Path(folder), on_card)
         try:
             yield started
         finally:
             started.server.stop()
+
+
+def _load_for_all_forks() -> None:
+    importlib.import_module(f"{__package__}.host")
+    importlib.import_module("vllm.plugins").load_general_plugins()
+    importlib.import_module("vllm_gaudi.v1.worker.hpu_worker")
+    gc.freeze()  # or each fork's collections would copy all of vLLM's memory

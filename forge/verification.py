@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Result = Literal["passed", "not-needed", "warning", "failed", "cannot-run"]
+Result = Literal[
+    "passed", "not-needed", "warning", "failed", "cannot-run", "right", "refused", "wrong"
+]
+"""The last three are those of a feature in served traffic."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class VerifyRequest:
     model: str | None = None
     progress: Callable[[str], None] = field(default=lambda step: None, compare=False, repr=False)
     """Is told each step as it starts."""
+    serving: bool = False
+    """Also serve mixed traffic, and judge each feature of it."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Check:
 
     @property
     def ok(self) -> bool:
-        return self.result not in ("failed", "cannot-run")
+        return self.result not in ("failed", "cannot-run", "wrong")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,13 @@ from ..report.text import count, note, plain, show, show_json, styled
 from ..verification import Check, Verification, VerifyRequest
 from . import options
 
-_COLOURS = {"passed": "green", "not-needed": "cyan", "warning": "yellow"}
+_COLOURS = {
+    "passed": "green",
+    "right": "green",
+    "not-needed": "cyan",
+    "refused": "cyan",
+    "warning": "yellow",
+}
 _UNANSWERED = {"not-needed": "not needed here", "cannot-run": "could not run"}
 
 
@@ -18,9 +24,15 @@ _UNANSWERED = {"not-needed": "not needed here", "cannot-run": "could not run"}
 @options.python
 @click.option("--simulate", is_flag=True, help="Use the simulator on the CPU, not a card.")
 @click.option("--model", metavar="M", help="Also generate with this model, by name or folder.")
+@click.option("--serving", is_flag=True, help="Also judge each request feature in mixed traffic.")
 @options.common
 def command(
-    target: str | None, python: str | None, simulate: bool, model: str | None, as_json: bool
+    target: str | None,
+    python: str | None,
+    simulate: bool,
+    model: str | None,
+    serving: bool,
+    as_json: bool,
 ) -> None:
     """Run each transform's probe against what an interpreter has installed."""
     from ..target import load_target
@@ -30,7 +42,7 @@ def command(
         raise ForgeError(f"The target {chosen.name} has nothing to verify with.")
     if model is not None and not model.strip():
         raise ForgeError("--model is empty. Give a model's name or folder.")
-    request = VerifyRequest(find_interpreter(python), simulate, model, progress=note)
+    request = VerifyRequest(find_interpreter(python), simulate, model, note, serving)
     note(f"Verifying {request.python} ...")
     verification = _with_unanswered(chosen.verify(request))
     if as_json:
@@ -78,8 +90,10 @@ def _verdict(verification: Verification, simulated: bool) -> str:
         return f"{verdict} {bad} of {count(len(checks), 'check')} did not pass.{more}"
     warnings = sum(check.result == "warning" for check in checks)
     more = f", with {count(warnings, 'warning')}" if warnings else ""
+    refused = sum(check.result == "refused" for check in checks)
+    more += f"; {count(refused, 'feature')} refused" if refused else ""
     verdict = styled(f"Verified{where}:", "green", bold=True)
-    return f"{verdict} {count(len(checks) - warnings, 'check')} passed{more}."
+    return f"{verdict} {count(len(checks) - warnings - refused, 'check')} passed{more}."
 
 
 def _row(check: Check, width: int) -> str:

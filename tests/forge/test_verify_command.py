@@ -38,16 +38,27 @@ def venv(tmp_path):
 
 @pytest.mark.parametrize(
     ("result", "status"),
-    [("passed", 0), ("not-needed", 0), ("warning", 0), ("failed", 1), ("cannot-run", 1)],
+    [
+        *[("passed", 0), ("not-needed", 0), ("warning", 0), ("failed", 1), ("cannot-run", 1)],
+        *[("right", 0), ("refused", 0), ("wrong", 1)],
+    ],
 )
 def test_exit_status(verify, result, status):
-    ran = verify(checks=[Check("first", "passed"), Check("second", result, "why")])
+    checks = [Check("first", "passed"), Check("second", result, "why")]
+    ran = verify("--python", sys.executable, checks=checks)
     assert ran.exit_code == status
     assert ["second", result, "why"] in [line.split() for line in ran.stdout.splitlines()]
 
 
 def test_a_simulated_pass_says_so(verify):
     assert "Verified (simulated)" in verify("--simulate", checks=[Check("a", "passed")]).stdout
+
+
+def test_traffic_is_served_only_when_asked_for(verify):
+    verify("--python", sys.executable)
+    assert not verify.request.serving
+    verify("--python", sys.executable, "--serving")
+    assert verify.request.serving
 
 
 def test_json(verify):
@@ -67,6 +78,7 @@ def test_json(verify):
     [
         ("passed", "Verified: 2 checks passed."),
         ("warning", "Verified: 1 check passed, with 1 warning."),
+        ("refused", "Verified: 1 check passed; 1 feature refused."),
         ("failed", "Not verified: 1 of 2 checks did not pass."),
     ],
 )

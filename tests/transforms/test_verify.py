@@ -104,6 +104,15 @@ def test_progress_names_each_probe_once(toy):
     assert said == ["Loading vLLM ...", "Probing a (1 of 2) ...", "Probing b (2 of 2) ..."]
 
 
+def test_serving_without_intels_plugin_says_why_it_cannot_run(toy):
+    toy.install("vllm", TOY_VLLM)
+    verification = verify(VerifyRequest(toy.python, simulate=True, serving=True))
+    last = verification.checks[-1]
+    assert (last.name, last.result) == ("serving", "cannot-run")
+    assert "vllm-gaudi" in last.detail
+    assert "no request was served" in verification.not_checked["request features"]
+
+
 def test_what_was_not_checked(toy):
     ours = [first_outcome("our-fix"), first_outcome("our-other-fix", "skipped") | {"left": []}]
     toy.install("vllm", TOY_VLLM, transforms=[first_outcome("empty-cache"), *ours])

@@ -1,4 +1,4 @@
-"""`forge verify` for Gaudi: check an environment, run the probes in it, and try a model."""
+"""`forge verify` for Gaudi: check an environment, probe it, and try a model and traffic."""
 
 from forge import Check, Verification, VerifyRequest
 
@@ -8,6 +8,7 @@ from .model import try_model
 from .omissions import omissions
 from .probes._card import headline
 from .probing import find_probes, run_probes
+from .traffic import NO_PLUGIN, try_features
 
 
 def verify(request: VerifyRequest) -> Verification:
@@ -19,6 +20,7 @@ def verify(request: VerifyRequest) -> Verification:
     probes = [probe for probe in known if environment.uses_plugin or not probe.needs_plugin]
     if why := environment.why_no_card:
         names = [probe.id for probe in probes] + (["model"] if request.model else [])
+        names += ["serving"] if request.serving else []
         checks += [Check(name, "cannot-run", headline(why)) for name in names]
         return Verification(facts, tuple(checks), not_checked)
 
@@ -26,4 +28,8 @@ def verify(request: VerifyRequest) -> Verification:
     checks += results
     if request.model:
         checks += try_model(interpreter, request.model, request.progress)
+    if request.serving and environment.uses_plugin:
+        checks += try_features(interpreter, request.progress)
+    elif request.serving:
+        checks.append(NO_PLUGIN)
     return Verification(facts | learnt, tuple(checks), not_checked)

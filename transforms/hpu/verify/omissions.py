@@ -25,16 +25,24 @@ def omissions(
     if not environment.uses_plugin:
         state = "not in use" if environment.plugin else "not installed"
         yield "Intel's plugin", f"it is {state}, so its transforms were not probed"
+    served = request.serving and environment.uses_plugin and not environment.why_no_card
     if not request.model:
-        yield "a model", "none was loaded; name one with --model"
-    yield "compiled mode", "no model is compiled, and lazy mode and HPU graphs are not tried"
+        loaded = "only a tiny random one" if served else "none"
+        yield "a model", f"{loaded} was loaded; name one with --model"
+    if served:
+        yield "lazy mode", "neither it nor HPU graphs are asked for"
+    else:
+        yield "compiled mode", "no model is compiled, and lazy mode and HPU graphs are not tried"
     yield "several cards", "everything runs on one device"
-    yield "request features", _features(bool(request.model) and not environment.why_no_card)
+    if served:
+        yield "request features", "images, draft models and the HTTP server"
+    else:
+        yield "request features", _features(bool(request.model) and not environment.why_no_card)
 
 
 def _features(tried_model: bool) -> str:
     if not tried_model:
-        return "no request was served"
+        return "no request was served; --serving judges them"
     return (
         "random sampling, penalties, structured output, speculative decoding,\n"
         "LoRA adapters, images and the HTTP server"

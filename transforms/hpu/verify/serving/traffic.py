@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .vocabulary import text
+
 Event = Literal["chunked", "cache hit", "preempted", "sat out", "drafts", "drafts across blocks"]
 Logprobs = dict[int, tuple[float, int]]
 """The value and rank of some tokens at one position."""
@@ -57,6 +59,23 @@ class Answer:
     """What the scheduler did with the request."""
     steps: list[str] = field(default_factory=list)
     """Each as `step:computed+scheduled`, for whoever has to find a cause."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    request: Request
+    answer: Answer
+    fault: str | None
+
+    def describe(self) -> str:
+        request, answer = self.request, self.answer
+        fields = {name: value for name, value in vars(request).items() if value is not None}
+        fields["prompt"] = f"{len(request.prompt)} tokens, ...{text(request.prompt[-20:])}"
+        outputs = [completion.tokens for completion in answer.completions.values()]
+        return (
+            f"request: {fields}\noutput: {outputs}\nevents: {sorted(answer.events)}\n"
+            f"scheduled (step:computed+new): {' '.join(answer.steps)}"
+        )
 
 
 class Wrong(Exception):

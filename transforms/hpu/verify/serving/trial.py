@@ -5,7 +5,7 @@ import importlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -14,25 +14,7 @@ from .engines import Engine
 from .judge import Judge
 from .models import Model
 from .server import Server
-from .traffic import Answer, Request, Wave, Wrong
-from .vocabulary import text
-
-
-@dataclass(frozen=True)
-class Verdict:
-    request: Request
-    answer: Answer
-    fault: str | None
-
-    def describe(self) -> str:
-        request, answer = self.request, self.answer
-        fields = {name: value for name, value in vars(request).items() if value is not None}
-        fields["prompt"] = f"{len(request.prompt)} tokens, ...{text(request.prompt[-20:])}"
-        outputs = [completion.tokens for completion in answer.completions.values()]
-        return (
-            f"request: {fields}\noutput: {outputs}\nevents: {sorted(answer.events)}\n"
-            f"scheduled (step:computed+new): {' '.join(answer.steps)}"
-        )
+from .traffic import Answer, Request, Verdict, Wave, Wrong
 
 
 class Trial:

@@ -1,0 +1,26 @@
+"""Judge each feature, and append the results to a file: `by_feature FILE [--card] [NAME]...`."""
+
+import sys
+from collections.abc import Callable
+from itertools import groupby
+from pathlib import Path
+
+from ..probes._results import write
+from .engines import ENGINES
+from .features import FEATURES
+from .outcome import conclude
+from .trial import trial
+
+
+def main(results: Path, on_card: bool, wanted: Callable[[str], bool]) -> None:
+    chosen = [feature for feature in FEATURES if wanted(feature.name)]
+    for engine, features in groupby(chosen, key=lambda feature: feature.engine):
+        with trial(ENGINES[engine], on_card) as tried:
+            for feature in features:
+                write(results, feature.name)  # it has started
+                write(results, feature.name, **conclude(feature, tried.run, tried.new_judge()))
+
+
+if __name__ == "__main__":
+    names = [argument for argument in sys.argv[2:] if argument != "--card"]
+    main(Path(sys.argv[1]), "--card" in sys.argv, lambda name: name in names or not names)

@@ -1,10 +1,11 @@
 """Send waves to an engine, and collect what the judge says of them."""
 
+import gc
 import importlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -13,25 +14,7 @@ from .engines import Engine
 from .judge import Judge
 from .models import Model
 from .server import Server
-from .traffic import Answer, Request, Wave, Wrong
-from .vocabulary import text
-
-
-@dataclass(frozen=True)
-class Verdict:
-    request: Request
-    answer: Answer
-    fault: str | None
-
-    def describe(self) -> str:
-        request, answer = self.request, self.answer
-        fields = {name: value for name, value in vars(request).items() if value is not None}
-        fields["prompt"] = f"{len(request.prompt)} tokens, ...{text(request.prompt[-20:])}"
-        outputs = [completion.tokens for completion in answer.completions.values()]
-        return (
-            f"request: {fields}\noutput: {outputs}\nevents: {sorted(answer.events)}\n"
-            f"scheduled (step:computed+new): {' '.join(answer.steps)}"
-        )
+from .traffic import Answer, Request, Verdict, Wave, Wrong
 
 
 class Trial:
@@ -66,10 +49,17 @@ class Trial:
 def trial(engine: Engine, on_card: bool) -> Iterator[Trial]:
     torch.set_num_threads(1)  # a pool of threads does not survive a fork
     if not on_card:
-        importlib.import_module(f"{__package__}.host")  # once for all forks
+        _load_for_all_forks()
     with tempfile.TemporaryDirectory() as folder:
         started = Trial(engine, Path(folder), on_card)
         try:
             yield started
         finally:
             started.server.stop()
+
+
+def _load_for_all_forks() -> None:
+    importlib.import_module(f"{__package__}.host")
+    importlib.import_module("vllm.plugins").load_general_plugins()
+    importlib.import_module("vllm_gaudi.v1.worker.hpu_worker")
+    gc.freeze()  # or each fork's collections would copy all of vLLM's memory

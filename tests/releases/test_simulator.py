@@ -14,7 +14,13 @@ def test_limits_hold_in_a_thread_of_a_spawned_process():
     assert outcomes.pop("host allocator").startswith("AttributeError")
     assert outcomes.pop("triton").startswith("ModuleNotFoundError")
     assert outcomes.pop("race").startswith("MissingWaitError")
+    assert outcomes.pop("race between graphs").startswith("MissingWaitError")
+    assert "aot_autograd" in outcomes.pop("lowered")
     assert outcomes == {
+        "padded write": [0, 1, 0, 1],
+        "experts": [[8], [0]],
+        "generator": 7,
+        "event": True,
         "allocator": "RuntimeError: Allocator for hpu is not a DeviceAllocator",
         "cuda": False,
         "pinned": False,

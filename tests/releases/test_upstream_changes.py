@@ -38,6 +38,11 @@ SUBJECTS = {
         "vllm/v1/sample/ops/logprobs.py", "batched_count_greater_than", "torch"
     ),
     "cuda-streams": Subject(HF3FS, "batch_write", "torch"),
+    "dynamic-compile": Subject(
+        "vllm/model_executor/layers/vocab_parallel_embedding.py",
+        "get_masked_input_and_mask",
+        "torch",
+    ),
     "empty-cache": Subject("vllm/utils/mem_utils.py", "memory_profiling", "torch"),
     "free-blocks": Subject("vllm/v1/core/block_pool.py", "free_blocks", "KVCacheBlock"),
     "granite-layer-types": Subject(

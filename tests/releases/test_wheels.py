@@ -143,8 +143,8 @@ def test_the_patch_gives_the_wheels_files(tmp_path, version):
 def test_audit_lists_what_remains_and_nothing_that_was_fixed():
     kinds = json.loads(forge("audit", "--source", "0.26.0", "--json").stdout)["kinds"]
     sites = [site for found in kinds.values() for site in found]
+    assert kinds.pop("torch.compile(dynamic=True)") == []
     assert all(kinds.values())
-    assert "get_masked_input_and_mask" in str(kinds["torch.compile(dynamic=True)"])
     for fixed in (
         "empty_cache",
         "batched_count",

@@ -57,6 +57,7 @@ _WRAPPERS = "lora_subclass:probe_subclass_gets_parents_wrapper"
 _LOADERS = "layer_refs:probe_each_kind_of_loader"
 _BUFFERS = "vllm/v1/worker/gpu/buffer_utils.py"
 _LOGPROBS, _SAMPLER = "vllm/v1/sample/ops/logprobs.py", "vllm/v1/sample/sampler.py"
+_EMBEDDING = "vllm/model_executor/layers/vocab_parallel_embedding.py"
 _OINK = "vllm/kernels/oink_ops.py"
 _WITHOUT_UPLOAD = """buf = self._uva_bufs[self._curr]
         buf.cpu[: len(x)] = torch.as_tensor(x)
@@ -68,6 +69,7 @@ SITES = {
         Site("batched_count:probe_empty_batch", _LOGPROBS, "torch._check("),
         Site("batched_count:probe_compiled", _SAMPLER, "mark_unbacked(token_logprobs"),
         Site("batched_count:probe_chosen_tokens", _SAMPLER, "mark_unbacked(sampled_logprobs"),
+        Site("dynamic_compile:probe_eager", _EMBEDDING, "@torch.compile"),
         *_sites(
             *_MOCK,
             "current_stream().wait_event",

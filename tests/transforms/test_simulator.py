@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from forge_transforms.hpu import simulator
-from forge_transforms.hpu.simulator import kernels, streams
+from forge_transforms.hpu.simulator import experts, kernels, streams
 from forge_transforms.hpu.simulator.__main__ import main
-from forge_transforms.hpu.simulator.device import HpuOnCpu
-from forge_transforms.hpu.simulator.streams import Event, MissingWaitError, Stream
+from forge_transforms.hpu.simulator.device import Generator, HpuOnCpu
+from forge_transforms.hpu.simulator.streams import Event, GenericEvent, MissingWaitError, Stream
 
 
 @pytest.fixture
@@ -84,6 +84,65 @@ def test_order_carries_through_a_third_stream(written):
         doubled.sum()
     streams.current_stream().wait_stream(middle)
     assert (doubled - written.tensor).tolist() == [7] * 4
+
+
+def test_torchs_own_event_orders_habanas_streams(written):
+    event = GenericEvent("hpu")
+    streams.current_stream().wait_event(event)
+    with pytest.raises(MissingWaitError):
+        written.tensor.sum()
+    event.record(written.stream)
+    streams.current_stream().wait_event(event)
+    assert written.tensor.tolist() == [7] * 4
+    assert isinstance(event, torch.Event)
+    assert not isinstance(event, Event)
+
+
+@pytest.mark.parametrize("kind", [Event, GenericEvent])
+def test_timed_events_give_milliseconds_once_both_are_recorded(kind, monkeypatch):
+    monkeypatch.setattr(streams, "time", SimpleNamespace(perf_counter=iter([1, 3, 4]).__next__))
+    start, end, untimed = kind(enable_timing=True), kind(enable_timing=True), kind()
+    start.record()
+    with pytest.raises(RuntimeError, match="recorded"):
+        start.elapsed_time(end)
+    end.record(Stream())
+    assert start.elapsed_time(end) == 2000
+    untimed.record()
+    with pytest.raises(RuntimeError, match="enable_timing"):
+        start.elapsed_time(untimed)
+
+
+def test_a_generator_on_the_device_follows_its_seed():
+    generators = [Generator(device="hpu:0"), Generator("hpu"), Generator()]
+    first, again, other = (
+        torch.rand(4, generator=generator.manual_seed(seed)).tolist()
+        for generator, seed in zip(generators, (1, 1, 2), strict=True)
+    )
+    assert first == again != other
+    assert isinstance(torch.default_generator, Generator | None)
+
+
+@pytest.mark.parametrize("permuted", [False, True])
+@pytest.mark.parametrize("activation", ["silu", "gelu", "relu"])
+def test_experts_sum_what_each_token_chose_among_those_on_the_card(permuted, activation):
+    random = torch.Generator().manual_seed(0)
+    x, weights, gate, up, down = (
+        torch.randn(shape, generator=random)
+        for shape in [(3, 4), (3, 2), (4, 4, 5), (4, 4, 5), (4, 5, 4)]
+    )
+    chosen = torch.tensor([[2, 1], [0, 2], [3, 0]])
+    activate = getattr(torch.nn.functional, activation)
+    outputs = (activate(x @ gate) * (x @ up)) @ down  # by expert and token
+    expected = [
+        weights[0, 0] * outputs[2, 0] + weights[0, 1] * outputs[1, 0],
+        weights[1, 1] * outputs[2, 1],
+        torch.zeros(4),
+    ]
+    held = [(w.mT if permuted else w)[1:3] for w in (torch.cat([gate, up], -1), down)]
+    result = experts.mixture_of_experts(x, chosen, weights, *held, permuted, activation, 1, 2)
+    assert torch.allclose(result, torch.stack(expected), atol=1e-5)
+    with pytest.raises(RuntimeError, match="no activation"):
+        experts.mixture_of_experts(x, chosen, weights, *held, permuted, "gelu_tanh", 1, 2)
 
 
 def test_streams_and_events_are_as_narrow_as_habanas():

@@ -16,18 +16,22 @@ SIZES = {
     "num_key_value_heads": 2,
     "head_dim": 32,
     "max_position_embeddings": 256,
-    "initializer_range": 0.3,
+    "initializer_range": 0.1,
     "eos_token_id": None,
 }
-EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+EXPERTS = {
+    "num_experts": 4,
+    "num_experts_per_tok": 2,
+    "moe_intermediate_size": 32,
+    "norm_topk_prob": True,  # as in Qwen3's checkpoints
+}
 PROMPTS = [[5, 200, 17, 130, 9], list(range(100, 160, 3))]  # from each half of the vocabulary
 TOKENS = 8
 
 
 def main(model_type, folder, settings):
     torch.manual_seed(0)
-    experts = {} if model_type == "llama" else EXPERTS
-    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **SIZES, **experts))
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **SIZES, **EXPERTS))
     model.bfloat16().save_pretrained(folder)  # the plugin runs nothing wider
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     small = {"max_model_len": 128, "max_num_seqs": 2, "num_gpu_blocks_override": 8}

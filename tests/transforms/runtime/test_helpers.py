@@ -12,7 +12,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_transforms.hpu.runtime import layer_types, loaders, lora, memory, oink, streams
+from forge_transforms.hpu.runtime import (
+    compiling,
+    layer_types,
+    loaders,
+    lora,
+    memory,
+    oink,
+    streams,
+)
 
 
 @pytest.fixture
@@ -31,6 +39,26 @@ def test_empty_cache_asks_the_platform_on_gaudi_and_torch_elsewhere(platform):
         platform.device_type = "cuda"
         memory.release_cache()
         assert (platform.empty_cache.call_count, original.call_count) == (1, 1)
+
+
+def test_a_function_is_compiled_unless_it_is_called_on_gaudi(platform):
+    def written(x, *, y):
+        return x + y
+
+    with mock.patch("torch.compile") as compile:
+        function = compiling.unless_hpu(dynamic=True)(written)
+    compile.assert_called_once_with(written, dynamic=True)
+    assert (function(1, y=2), function.__name__) == (3, "written")
+    platform.device_type = "cuda"
+    assert function(1, y=2) is compile.return_value(1, y=2)
+
+
+def test_a_module_stays_a_module(platform):
+    module = torch.nn.Identity()
+    with mock.patch("torch.compile") as compile:
+        assert compiling.unless_hpu(module, dynamic=True) is module
+        platform.device_type = "cuda"
+        assert compiling.unless_hpu(module, dynamic=True) is compile.return_value
 
 
 def test_streams_come_from_gaudis_module_only_there(platform):

@@ -16,6 +16,9 @@ _TAKES_INDEX = (
     torch.Tensor.index_copy_,
     torch.Tensor.index_reduce_,
 )
+_ADAPTED = frozenset(
+    ["embedding", "unflatten", *(func.__name__ for func in (*_TAKES_DEVICE, *_TAKES_INDEX))]
+)
 _READS_NO_DATA = {
     *("__get__", "__getitem__", "__len__", "data_ptr", "dim", "element_size", "is_contiguous"),
     *("numel", "size", "stride", "untyped_storage", "view"),
@@ -30,26 +33,12 @@ class HpuOnCpu(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        kwargs = dict(kwargs or {})
-        if "device" in kwargs:
-            kwargs["device"] = _on_cpu(kwargs["device"])
-        if kwargs.get("pin_memory"):
-            kwargs["pin_memory"] = False
-        if func in _TAKES_DEVICE:
-            args = tuple(_on_cpu(argument) for argument in args)
-        # Intel's plugin pads with the index -1, which Gaudi's operators take and the CPU's refuse.
-        elif func in _TAKES_INDEX and len(args) > 2:
-            tensor, dim, index, *rest = args
-            index = torch.where(index < 0, index + tensor.shape[dim], index)
-            args = (tensor, dim, index.long(), *rest)
-        elif func is torch.nn.functional.embedding:
-            args = (args[0].clamp(min=0), *args[1:])
-        elif func is torch.nn.functional.one_hot and "num_classes" in kwargs:
-            return (args[0].unsqueeze(-1) == torch.arange(kwargs["num_classes"])).long()
-
+        # The compiler traces this for each operation, so the common way is short.
+        if kwargs or getattr(func, "__name__", "") in _ADAPTED:
+            func, args, kwargs = _adapted(func, args, dict(kwargs or {}))
         if not torch.compiler.is_compiling() and (streams.pending or streams.on_side_stream()):
-            return _call_in_order(func, args, kwargs)
-        return func(*args, **kwargs)
+            return _call_in_order(func, args, kwargs or {})
+        return func(*args, **kwargs) if kwargs else func(*args)
 
 
 class _GeneratorClass(type):
@@ -81,6 +70,34 @@ def enter_in_every_thread() -> None:
 
     threading.Thread.start = start_in_mode  # type: ignore[method-assign]
     HpuOnCpu().__enter__()  # type: ignore[no-untyped-call]
+
+
+def _adapted(
+    func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]:
+    """The call that does on the CPU what this one does on Gaudi."""
+    if "device" in kwargs:
+        kwargs["device"] = _on_cpu(kwargs["device"])
+    if kwargs.get("pin_memory"):
+        kwargs["pin_memory"] = False
+    if func in _TAKES_DEVICE:
+        args = tuple(_on_cpu(argument) for argument in args)
+    # Intel's plugin pads with the index -1, which Gaudi's operators take and the CPU's refuse.
+    elif func in _TAKES_INDEX and len(args) > 2:
+        tensor, dim, index, *rest = args
+        index = torch.where(index < 0, index + tensor.shape[dim], index)
+        args = (tensor, dim, index.long(), *rest)
+    elif func is torch.nn.functional.embedding:
+        args = (args[0].clamp(min=0), *args[1:])
+    elif func is torch.nn.functional.one_hot and "num_classes" in kwargs:
+        func = _one_hot
+    elif func is torch.Tensor.unflatten:  # under a mode, and only there, it would break the graph
+        func = torch.unflatten
+    return func, args, kwargs
+
+
+def _one_hot(indices: torch.Tensor, num_classes: int) -> torch.Tensor:
+    return (indices.unsqueeze(-1) == torch.arange(num_classes)).long()
 
 
 def _on_cpu(value: object) -> object:

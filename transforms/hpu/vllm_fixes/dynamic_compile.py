@@ -57,7 +57,7 @@ def _option(file: Editor, holder: ast.expr) -> ast.expr | None:
 
 
 def _is_on(option: ast.expr | None) -> bool:
-    return option is not None and bool(getattr(option, "value", True))
+    return bool(option.value if isinstance(option, ast.Constant) else option)
 
 
 def _may_compile(file: Editor, holder: ast.expr) -> bool:

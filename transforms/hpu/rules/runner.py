@@ -1,0 +1,29 @@
+"""What several transforms of the plugin's model runner need."""
+
+import ast
+
+import libcst as cst
+
+from forge import Context, Drift, Editor
+
+RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+RUNNER = "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner"
+
+
+def add_methods(file: Editor, after: ast.FunctionDef, code: str) -> None:
+    """A method of the same name would hide the new one or be hidden by it, so that is drift."""
+    methods = [cst.ensure_type(it, cst.FunctionDef) for it in cst.parse_module(code).body]
+    names = [method.name.value for method in methods]
+    for known in file.near(ast.FunctionDef, *names):
+        if known.name in names and file.parent(known) is file.parent(after):
+            raise file.drift(known, f"no method {known.name} yet")
+    spaced = [it.with_changes(leading_lines=[cst.EmptyLine(indent=False)]) for it in methods]
+    file.insert_after(after, "$*methods", methods=spaced)
+
+
+def mamba_layer_count(context: Context) -> str:
+    """The runner's attribute for it."""
+    for name in ("num_mamba_like_layers", "num_mamba_layers"):
+        if context.has(f"{RUNNER}.{name}"):
+            return name
+    raise Drift(RUNNER_FILE, None, "a runner that counts its Mamba layers", "no such attribute")

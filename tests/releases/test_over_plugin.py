@@ -10,11 +10,19 @@ from tests.support.verifying import MODEL, names, simulate_script, verify
 
 VERSION = "0.26.0"
 PLUGIN_FAULTS = {
+    "plugin-decode-buckets",
+    "plugin-hybrid-prefill",
     "plugin-layer-refs",
     "plugin-lora",
+    "plugin-lora-management",
+    "plugin-lora-rows",
+    "plugin-merged-prefill",
     "plugin-oink",
+    "plugin-pooling",
+    "plugin-refusals",
     "plugin-retire-patches",
     "plugin-sampler",
+    "plugin-streamed-input",
 }
 
 

@@ -21,6 +21,7 @@ from tests.support.trees import ALL_APPLIED, rewritten
 
 HF3FS = "vllm/distributed/kv_transfer/kv_connector/v1/hf3fs/utils/hf3fs_mock_client.py"
 BIAS = "vllm/v1/worker/gpu/sample/logit_bias.py"
+RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 
 
 @dataclass
@@ -55,6 +56,14 @@ SUBJECTS = {
     "sequence-parallel-moe": Subject(
         "vllm/config/parallel.py", "use_sequence_parallel_moe", "torch"
     ),
+    "plugin-decode-buckets": Subject(RUNNER, "generate_decode_buckets", "torch"),
+    "plugin-hybrid-prefill": Subject(RUNNER, "_can_merge_prefill_contents", "torch"),
+    "plugin-lora-management": Subject(RUNNER, "set_active_loras", "torch"),
+    "plugin-lora-rows": Subject(RUNNER, "_configure_lora", "torch"),
+    "plugin-merged-prefill": Subject(RUNNER, "_make_attn_bias", "torch"),
+    "plugin-pooling": Subject(RUNNER, "_prepare_inputs_for_pooling", "torch"),
+    "plugin-refusals": Subject("vllm_gaudi/platform.py", "check_and_update_config", "torch"),
+    "plugin-streamed-input": Subject(RUNNER, "_update_states", "CachedRequestState"),
     "plugin-layer-refs": Subject("vllm_gaudi/extension/ops.py", "synced_weight_loader", "torch"),
     "plugin-lora": Subject(
         "vllm_gaudi/lora/layers/hpu_row_parallel_linear.py", "register_hpu_lora_layers", "nn"

@@ -2,12 +2,12 @@
 
 from forge import Context, Example, Transform
 
-from ..rules.runner import RUNNER, RUNNER_FILE, add_methods
+from ..rules.runner import BATCH, RUNNER, RUNNER_FILE, add_methods
 
 WORKER_FILE = "vllm_gaudi/v1/worker/hpu_worker.py"
 READ_BY_HELPERS = {
     RUNNER: "lora_config lora_manager input_batch",
-    "vllm_gaudi.v1.worker.hpu_input_batch.InputBatch": "lora_id_to_lora_request",
+    BATCH: "lora_id_to_lora_request",
     "vllm.lora.worker_manager.LRUCacheWorkerLoRAManager": (
         "add_adapter remove_adapter pin_adapter list_adapters _adapter_manager"
     ),

@@ -7,17 +7,17 @@ import ast
 
 from forge import Context, Editor, Example, Match, Transform, syntax
 
-from ..rules.runner import RUNNER, RUNNER_FILE
+from ..rules.runner import REQUEST, RUNNER, RUNNER_FILE, SCHEDULER_OUTPUT
 
 KNOWN_MASKS = {"_configure_lora": {"dbc92c498820"}, "create_lora_mask": {"b02c4b1c9989"}}
 READ_BY_HELPERS = {
     RUNNER: "lora_config lora_manager requests device set_active_loras",
-    "vllm_gaudi.v1.worker.hpu_input_batch.CachedRequestState": "lora_request",
+    REQUEST: "lora_request",
     "vllm.config.lora.LoRAConfig": "max_lora_rank lora_dtype",
     "vllm.lora.layers": "LoRAMapping",
     "vllm.lora.worker_manager.LRUCacheWorkerLoRAManager": "_adapter_manager",
     "vllm.lora.model_manager.LRUCacheLoRAModelManager": "lora_index_to_id",
-    "vllm.v1.core.sched.output.SchedulerOutput": "num_scheduled_tokens",
+    SCHEDULER_OUTPUT: "num_scheduled_tokens",
 }
 _CONFIGURE = """
 def _configure_lora(self, input, requests, req_ids, is_prompt, *layout):

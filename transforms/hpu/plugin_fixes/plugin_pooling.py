@@ -4,7 +4,7 @@ import ast
 
 from forge import Context, Example, Transform, syntax
 
-from ..rules.runner import RUNNER, RUNNER_FILE
+from ..rules.runner import REQUEST, RUNNER, RUNNER_FILE
 
 KNOWN_INPUTS = {"d86f1fe04c97"}
 KNOWN_STEPS = {"4be00c31cd0c", "7ccb27dfe65b"}
@@ -14,9 +14,7 @@ READ_BY_HELPERS = {
         "max_model_len is_causal prefill_use_fusedsdpa use_contiguous_pa _get_prompt_bucketing_fn"
     ),
     "vllm_gaudi.v1.worker.hpu_model_runner": "trim_attn_metadata",
-    "vllm_gaudi.v1.worker.hpu_input_batch.CachedRequestState": (
-        "prompt_token_ids num_computed_tokens block_ids pooling_params pooling_states"
-    ),
+    REQUEST: ("prompt_token_ids num_computed_tokens block_ids pooling_params pooling_states"),
     "vllm_gaudi.v1.attention.backends.hpu_attn.HPUAttentionMetadataV1": (
         "make_prefill_metadata window_attn_bias"
     ),

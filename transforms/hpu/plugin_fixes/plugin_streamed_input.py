@@ -4,7 +4,7 @@ import ast
 
 from forge import Context, Example, Transform
 
-from ..rules.runner import RUNNER_FILE
+from ..rules.runner import BATCH, RUNNER_FILE
 
 _LEAVE_THE_BATCH = """
 if $name in self.input_batch.req_id_to_index:
@@ -23,11 +23,7 @@ def rewrite(context: Context) -> None:
         raise file.drift(check.node, "a runner that takes every new request for unknown")
     free_rows = file.one("self.input_batch.condense($rows)", update)["rows"]
     created.insert_before(_LEAVE_THE_BATCH, free_rows=free_rows)
-    context.needs(
-        "vllm_gaudi.v1.worker.hpu_input_batch.InputBatch",
-        "req_id_to_index",
-        "remove_request(self,req_id)",
-    )
+    context.needs(BATCH, "req_id_to_index", "remove_request(self,req_id)")
 
 
 TRANSFORM = Transform(

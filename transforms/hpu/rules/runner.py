@@ -1,4 +1,4 @@
-"""What several transforms of the plugin's model runner need."""
+"""Where Intel's model runner and its batch are, and what several of their transforms do."""
 
 import ast
 
@@ -7,7 +7,12 @@ import libcst as cst
 from forge import Context, Drift, Editor
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+BATCH_FILE = "vllm_gaudi/v1/worker/hpu_input_batch.py"
+
 RUNNER = "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner"
+BATCH = "vllm_gaudi.v1.worker.hpu_input_batch.InputBatch"
+REQUEST = "vllm_gaudi.v1.worker.hpu_input_batch.CachedRequestState"
+SCHEDULER_OUTPUT = "vllm.v1.core.sched.output.SchedulerOutput"
 
 
 def add_methods(file: Editor, after: ast.FunctionDef, code: str) -> None:

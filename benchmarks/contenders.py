@@ -78,17 +78,17 @@ class Forged:
         sampler.options = sampler.requests.options = replace(sampler.options, backend=backend)
         self.work = SimpleNamespace(
             num_scheduled_tokens=dict.fromkeys(ids, 1),
-            finished_req_ids=set(),
+            scheduled_new_reqs=[],
             scheduled_spec_decode_tokens={},
         )
 
     def renew(self, row: int) -> None:
         """The request of this row finishes, and another like it arrives."""
-        self.work.finished_req_ids.add(self.batch.req_ids[row])
+        self.work.scheduled_new_reqs.append(SimpleNamespace(req_id=self.batch.req_ids[row]))
 
     def __call__(self, logits: torch.Tensor) -> Any:
         plugin_sampler.forget(self.runner, self.work)
-        self.work.finished_req_ids.clear()
+        self.work.scheduled_new_reqs.clear()
         plugin_sampler.begin_step(self.runner, self.work, None)
         return plugin_sampler.sample(self.runner, logits, self.batch.req_ids.copy())
 

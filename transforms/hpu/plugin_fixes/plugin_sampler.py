@@ -22,7 +22,7 @@ READ_BY_HELPERS = {
         "num_prompt_tokens"
     ),
     REQUEST: "sampling_params prompt_token_ids output_token_ids",
-    SCHEDULER_OUTPUT: "num_scheduled_tokens finished_req_ids scheduled_spec_decode_tokens",
+    SCHEDULER_OUTPUT: "num_scheduled_tokens scheduled_new_reqs scheduled_spec_decode_tokens",
     "vllm_gaudi.extension.ops.LoraMask": "setLoraMask",
     "vllm.config.model.ModelConfig": "seed logprobs_mode",
     "vllm.sampling_params.SamplingParams": (

@@ -35,8 +35,8 @@ def forget(runner: Any, scheduler_output: Any) -> None:
     """Drop the requests that leave the batch. One that returns brings its tokens along."""
     sampler = sampler_of(runner)
     waiting = sampler.requests.settings.keys() - scheduler_output.num_scheduled_tokens.keys()
-    # An id may finish and come back in one step, as another request.
-    sampler.forget(waiting | scheduler_output.finished_req_ids)
+    # An id may come again at once: as another request, or with more of a streamed prompt.
+    sampler.forget(waiting | {request.req_id for request in scheduler_output.scheduled_new_reqs})
 
 
 def begin_step(runner: Any, scheduler_output: Any, grammar_output: Any) -> None:

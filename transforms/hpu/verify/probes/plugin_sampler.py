@@ -1,92 +1,56 @@
-"""The plugin's runner samples a padded subset of its batch as each request asks."""
+"""The plugin's runner samples each request as it asks, in a batch that is padded and reordered."""
 
 from types import SimpleNamespace
-from typing import Any
 
-import torch
+import numpy as np
 
 from . import expect
-from ._step import arguments_of, one_step
-from ._support import worker_context
+from ._scripted import VOCAB_SIZE, scripted
 
-# Token 0 leads, but so narrowly that random sampling would hardly ever pick it.
-_VOCAB_SIZE = 4096
-_LEADING = [0.2, 0.1]
-
-
-def probe_padded_subset() -> None:
-    from vllm import SamplingParams
-
-    wanted = {
-        "plain": (SamplingParams(temperature=0), 0),
-        "logit_bias": (SamplingParams(temperature=0, logit_bias={1000: 100}), 1000),
-        "min_tokens": (SamplingParams(temperature=0, min_tokens=3, stop_token_ids=[0]), 1),
-        "min_p": (SamplingParams(min_p=0.99), 0),
-        "allowed_token_ids": (SamplingParams(temperature=0, allowed_token_ids=[7]), 7),
-    }
-    names = list(wanted)[::-1]
-    logits = torch.zeros(8, _VOCAB_SIZE)
-    logits[:, : len(_LEADING)] = torch.tensor(_LEADING)
-    with worker_context() as config:
-        runner = _runner(config, {name: params for name, (params, _) in wanted.items()})
-        output, _ = runner._run_sampling(True, logits.to("hpu"), names, len(logits))
-    tokens = output.sampled_token_ids.flatten().tolist()
-    wrong = [name for name, token in zip(names, tokens, strict=False) if token != wanted[name][1]]
-    expect(not wrong, f"the sampler gave the wrong token for: {', '.join(wrong)}")
+_PAIR = {"allowed_token_ids": [11, 12], "logit_bias": {11: 1}}
+# What each asks for after the prompt [10], and the three tokens that it must get.
+_WANTED = {
+    "plain": ({}, [11, 12, 13]),
+    "logit_bias": ({"logit_bias": {1000: 100}}, [1000] * 3),
+    "min_tokens": ({"min_tokens": 2, "stop_token_ids": [11, 14]}, [12, 13, 14]),
+    "min_p": ({"temperature": 1, "min_p": 0.99}, [11, 12, 13]),
+    "allowed_token_ids": ({"allowed_token_ids": [7]}, [7] * 3),
+    "presence_penalty": (_PAIR | {"presence_penalty": 2}, [11, 12, 11]),
+}
 
 
-def probe_steps() -> None:
-    """Two paths through a step of the runner: structured output, and verifying draft tokens."""
-    from vllm import SamplingParams
+def probe_requests() -> None:
+    with scripted(asynchronous=True, logprobs_mode="processed_logprobs") as script:
+        for name, (settings, _) in _WANTED.items():
+            script.add(name, [10], **settings)
+        script.decode(*_WANTED, steps=3)
+        wrong = [name for name in _WANTED if script.requests[name].output != _WANTED[name][1]]
+        expect(not wrong, f"the sampler gave the wrong tokens for: {', '.join(wrong)}")
 
-    biased = SamplingParams(temperature=0, logit_bias={1000: 100})
-    with worker_context() as config:
-        runner = _runner(config, {"decode": biased, "prompt": SamplingParams(temperature=0)})
-        logits = torch.zeros(1, _VOCAB_SIZE, device="hpu")
-        with one_step(runner, logits, prompts=["prompt"]) as stepping:
-            _, _, owners, *_ = arguments_of(stepping, "_run_sampling", grammar=object())
-        expect(owners == ["decode", "prompt"], "structured output is sampled for the wrong request")
-
-        logits = torch.zeros(2, _VOCAB_SIZE, device="hpu")
-        drafts = SimpleNamespace(num_draft_tokens=[1], bonus_logits_indices=slice(1, 2))
-        with one_step(runner, logits, drafts=drafts) as stepping:
-            _, _, verifying, _ = arguments_of(stepping, "rejection_sampler")
-        expect(verifying[0, 1000].item() == 100, "draft tokens are verified without logit_bias")
+        script.add("scored", [10], allowed_token_ids=[7], logprobs=1)
+        result = script.step({"scored": 1})
+        expect(result.logprobs and result.logprobs[1][0][0] == 0, "logprobs_mode is ignored")
 
 
-def _runner(config: Any, requests: dict[str, Any]) -> Any:
-    """A model runner with only what sampling needs: no model is loaded."""
-    from vllm.v1.sample.logits_processor import build_logitsprocs
-    from vllm.v1.sample.sampler import Sampler
-    from vllm_gaudi.v1.worker.hpu_input_batch import CachedRequestState, InputBatch
-    from vllm_gaudi.v1.worker.hpu_model_runner import HPUModelRunner
+def probe_grammar() -> None:
+    only_five = np.zeros((1, VOCAB_SIZE // 32), np.int32)
+    only_five[0, 0] = 1 << 5
+    grammar = SimpleNamespace(structured_output_request_ids=["bound"], grammar_bitmask=only_five)
+    with scripted(asynchronous=False) as script:
+        script.add("bound", [10])
+        script.add("long", range(200))
+        script.step({"bound": 1}, grammar=grammar)
+        script.step({"bound": 1, "long": 128}, grammar=grammar)
+    expect(script.requests["bound"].output == [5, 5], "a grammar is not applied to its request")
+    expect(not script.requests["long"].output, "a prompt gets a token before it is finished")
 
-    device = torch.device("hpu")
-    runner = object.__new__(HPUModelRunner)
-    runner.sampler, runner.requests = Sampler(), {}
-    with torch.device("cpu"):
-        runner.input_batch = InputBatch(
-            max_num_reqs=8,
-            max_model_len=128,
-            max_num_batched_tokens=128,
-            device=device,
-            pin_memory=False,
-            vocab_size=_VOCAB_SIZE,
-            block_sizes=[128],
-            kernel_block_sizes=[128],
-            logitsprocs=build_logitsprocs(config, device, False, False),
-        )
-        for name, params in requests.items():
-            runner.requests[name] = CachedRequestState(
-                req_id=name,
-                prompt_token_ids=[5, 6],
-                mm_features=[],
-                sampling_params=params,
-                generator=None,
-                block_ids=[[1]],
-                num_computed_tokens=0,
-                output_token_ids=[],
-            )
-            runner.input_batch.add_request(runner.requests[name])
-    runner.input_batch.refresh_sampling_metadata()
-    return runner
+
+def probe_drafts() -> None:
+    with scripted(asynchronous=False) as script:
+        script.allow_drafts()
+        script.add("random", [10], temperature=1, top_k=1, logprobs=0)
+        script.decode("random")
+        result = script.step({"random": 4}, drafts={"random": [12, 13, 99]})
+    expect(script.requests["random"].output == [11, 12, 13, 14], "drafts are verified wrongly")
+    scored = result.logprobs.slice_request(0, 3)[0][:, 0].tolist() if result.logprobs else []
+    expect(scored == [12, 13, 14], "accepted draft tokens have no logprobs")

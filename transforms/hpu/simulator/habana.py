@@ -29,7 +29,7 @@ def install() -> None:
     torch.hpu = hpu  # type: ignore[attr-defined]
     torch.accelerator.set_device_index = _nothing  # there is only one
     torch.Generator = device.Generator  # type: ignore[misc, assignment]
-    torch.Event = streams.GenericEvent  # type: ignore[misc]
+    torch.Event = streams.GenericEvent  # type: ignore[misc, assignment]
     experts.register()
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported

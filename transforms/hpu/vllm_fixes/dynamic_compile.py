@@ -43,6 +43,7 @@ def _reroute(context: Context, file: Editor, use: ast.expr) -> ast.expr | None:
 
 def _option(file: Editor, holder: ast.expr) -> ast.expr | None:
     """What a call or a dictionary gives as `dynamic`, also through `**`."""
+    items: list[tuple[object, ast.expr]]
     match holder:
         case ast.Call(keywords=keywords):
             items = [(keyword.arg, keyword.value) for keyword in keywords]

@@ -44,7 +44,7 @@ def real_client(device: torch.device) -> Iterator[Any]:
     ):
         client = module.Hf3fsClient(f"{folder}/pages", PAGE_BYTES, PAGE_BYTES, 1, device)
         with contextlib.closing(client):
-            expect_own_streams(client, "the HF3FS client")
+            expect_own_streams(vars(client), "the HF3FS client")
             yield client
 
 
@@ -72,8 +72,12 @@ def manager(
     )
     operations = connector_module("hf3fs.hf3fs_connector").AsyncOperationManager(connector)
     try:
-        expect_own_streams(operations, "the HF3FS connector")
-        yield operations
+        expect_own_streams(vars(operations), "the HF3FS connector")
+        queue = operations._save_queue
+        with mock.patch.object(queue, "put", wraps=queue.put) as put:
+            yield operations
+        for part in put.call_args.args[0]:
+            expect_own_streams({"event for a save": part}, "the HF3FS connector")
     finally:
         operations.shutdown()
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -51,8 +51,8 @@ def expect_side_stream(otherwise: str) -> None:
     expect(hpu.current_stream() != hpu.default_stream(), otherwise)
 
 
-def expect_own_streams(holder: object, who: str) -> None:
+def expect_own_streams(held: Mapping[str, object], who: str) -> None:
     """torch's generic stream would crash the process when it is given an event of Gaudi's."""
-    for name, value in vars(holder).items():
+    for name, value in held.items():
         if isinstance(value, torch.Stream | torch.Event):
             expect(isinstance(value, hpu.Stream | hpu.Event), f"{who}'s {name} is not Gaudi's")

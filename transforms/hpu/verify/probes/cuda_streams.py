@@ -14,6 +14,7 @@ from ._streams import (
     VALUE,
     connector_module,
     expect_filled,
+    expect_own_streams,
     expect_side_stream,
     filling,
     recorded,
@@ -135,6 +136,6 @@ def _expect_covers(events: list[Any], page: torch.Tensor, who: str) -> None:
     """A sending thread waits for these events, and then reads the page."""
     for event in events:
         expect(event is not None, f"{who} records no event for a page")
-        expect(isinstance(event, hpu.Event), f"{who}'s event is not Gaudi's")
+        expect_own_streams({"event": event}, who)
         hpu.current_stream().wait_event(event)
     expect_filled(page, f"{who} would send a page before it has been written")

@@ -28,6 +28,13 @@ _SHARED = {
 }
 REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
 _PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
+# Prompts with and without a context, and one size for all decodes.
+_FEW_BUCKETS = {
+    "VLLM_BUCKETING_STRATEGY": "lin",
+    "VLLM_PROMPT_CTX_BUCKET_STEP": "2",
+    "VLLM_DECODE_BS_BUCKET_MIN": "4",
+    **{f"VLLM_DECODE_BLOCK_BUCKET_{end}": "12" for end in ("MIN", "STEP", "MAX")},
+}
 _NGRAM = {
     "method": "ngram",
     "num_speculative_tokens": 3,
@@ -68,7 +75,7 @@ ENGINES = {
     ),
     "compiled": Engine(
         {"enforce_eager": False, "max_num_seqs": 4, "logits_processors": _PROCESSORS},
-        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true"},
+        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true", **_FEW_BUCKETS},
     ),
     "uncached": Engine(
         {

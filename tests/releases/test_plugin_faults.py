@@ -112,6 +112,12 @@ def test_embeddings(run, kind, shape, settings):
     assert max(errors.values()) < VECTOR_TOLERANCE, errors
 
 
+def test_warm_up_stops_near_the_cache_and_a_larger_batch_still_runs(run):
+    result = run("tiny_buckets.py")
+    assert result["cache"] <= result["warmed up"] <= 3 * result["cache"] < result["used"]
+    assert max(result["errors"]) < TOKEN_TOLERANCE, result
+
+
 def test_a_prompt_that_is_streamed_in_parts(run):
     errors = run("tiny_streamed_input.py")
     assert max(errors) < TOKEN_TOLERANCE, errors

@@ -22,8 +22,8 @@ def main(folder, settings):
     base, first, second = judges
     adapters = [first, base, second, first, second, base]
     if "speculative_config" in settings:
-        # Every token has successors in the prompt, so each step has drafts.
-        prompts = [[*range(VOCABULARY), *random_tokens(8, seed)] for seed in range(6)]
+        # Where every token has successors in the prompt, each step has drafts.
+        prompts = [[*range(VOCABULARY if n % 3 else 9), *random_tokens(8, n)] for n in range(6)]
     else:
         prompts = [random_tokens(length, length) for length in (20, 45, 300, 30, 150, 60)]
     logprobs = None if "speculative_config" in settings else 0

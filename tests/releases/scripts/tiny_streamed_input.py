@@ -23,7 +23,7 @@ async def main(folder):
 
     async def parts():
         for part in PARTS:
-            yield StreamingInput({"prompt_token_ids": part})
+            yield StreamingInput({"prompt_token_ids": list(part)})  # vLLM extends it
 
     try:
         outputs = [output async for output in engine.generate(parts(), params, "stream")]

@@ -23,7 +23,7 @@ def rewrite(context: Context) -> None:
     warmup = file.function("HPUModelRunner.warmup_model")
     generate = file.one("self.bucketing_manager.generate_decode_buckets()", warmup)
     clamp = "$buckets.clamp_decode_buckets(self, self.$count > 0)"
-    file.insert_after(generate.statement, clamp, count=mamba_layer_count(context))
+    file.insert_after(generate.statement, clamp, count=mamba_layer_count(file))
     for owner, members in READ_BY_HELPERS.items():
         context.needs(owner, *members.split())
 

@@ -4,13 +4,13 @@ import ast
 
 from forge import Context, Editor, Example, Transform, syntax
 
-from ..rules.runner import RUNNER_FILE, mamba_layer_count
+from ..rules.runner import RUNNER, RUNNER_FILE, mamba_layer_count
 
 
 def rewrite(context: Context) -> None:
     file = context.file(RUNNER_FILE)
     can_merge = file.function("HPUModelRunner._can_merge_prefill_contents")
-    count = mamba_layer_count(context)
+    count = mamba_layer_count(file)
     if _never_merges(file, can_merge, count):
         context.not_needed("the runner never merges the prompts of a model with Mamba layers")
         return
@@ -19,6 +19,7 @@ def rewrite(context: Context) -> None:
     # The first prompt joins the empty batch that the runner begins with.
     guard = "if self.$count and $batch.req_ids:\n    return False"
     file.insert_first(can_merge, guard, count=count, batch=syntax.parameters(can_merge)[1])
+    context.needs(RUNNER, count)
     context.needs("vllm_gaudi.v1.worker.hpu_model_runner.BatchContents", "req_ids")
 
 

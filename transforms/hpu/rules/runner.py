@@ -4,7 +4,7 @@ import ast
 
 import libcst as cst
 
-from forge import Context, Drift, Editor
+from forge import Drift, Editor
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 BATCH_FILE = "vllm_gaudi/v1/worker/hpu_input_batch.py"
@@ -26,9 +26,9 @@ def add_methods(file: Editor, after: ast.FunctionDef, code: str) -> None:
     file.insert_after(after, "$*methods", methods=spaced)
 
 
-def mamba_layer_count(context: Context) -> str:
+def mamba_layer_count(file: Editor) -> str:
     """The runner's attribute for it."""
     for name in ("num_mamba_like_layers", "num_mamba_layers"):
-        if context.has(f"{RUNNER}.{name}"):
+        if file.mentions(name):
             return name
     raise Drift(RUNNER_FILE, None, "a runner that counts its Mamba layers", "no such attribute")

@@ -64,6 +64,7 @@ def _runner(config: Any, request: Any, model: Any) -> Any:
         max_model_len=128,
         run_defragmenter=mock.Mock(),
         _update_states=mock.Mock(),
+        _forge_sampler=mock.MagicMock(),  # pooling samples nothing
         _get_prompt_bucketing_fn=lambda: lambda lengths, blocks: (1, 8, blocks[0]),
     )
 
@@ -74,6 +75,7 @@ def _step(runner: Any, request: Any, positions: range) -> Any:
     plan = SimpleNamespace(
         num_scheduled_tokens={"text": len(positions)},
         total_num_scheduled_tokens=len(positions),
+        finished_req_ids=set(),
         scheduled_new_reqs=[] if positions.start else [request],
     )
     return runner.execute_model(plan).pooler_output[0]

@@ -1,4 +1,4 @@
-"""An engine in plain NumPy for the judge's tests. It is right, until it is told to ignore things."""
+"""An engine in plain NumPy for the judge's tests. It is right, but for what it must ignore."""
 
 import zlib
 

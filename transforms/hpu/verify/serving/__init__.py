@@ -8,5 +8,5 @@ forge's sampler: what is right follows from transformers' logits and vLLM's orde
   standard library.
 - Who answers: `models` makes the model, `host` steps an engine, and `server` gives it a process.
 - Who judges: `scores` bounds the logits, and `judge`, `logprobs` and `chance` compare with them.
-- `trial` joins the three, for the programs `at_random` and `by_feature`, whose rows `outcome` gives.
+- `trial` joins the three for two programs: `at_random`, and `by_feature` with `outcome`.
 """

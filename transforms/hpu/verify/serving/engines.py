@@ -35,6 +35,8 @@ _FEW_BUCKETS = {
     "VLLM_DECODE_BS_BUCKET_MIN": "4",
     **{f"VLLM_DECODE_BLOCK_BUCKET_{end}": "12" for end in ("MIN", "STEP", "MAX")},
 }
+# Contiguous paged attention, whose defragmenter then moves blocks at every chance.
+_CONTIGUOUS = {"VLLM_CONTIGUOUS_PA": "true", "VLLM_DEFRAG_THRESHOLD": "1"}
 _NGRAM = {
     "method": "ngram",
     "num_speculative_tokens": 3,
@@ -83,7 +85,7 @@ ENGINES = {
             "logprobs_mode": "processed_logits",
             "logits_processors": _PROCESSORS,
         },
-        {"VLLM_DEFRAG_THRESHOLD": "1"},
+        _CONTIGUOUS,
     ),
     "ngram": Engine({"speculative_config": _NGRAM}),
     "lora": Engine(
@@ -107,7 +109,7 @@ ENGINES = {
             "enable_prefix_caching": False,
             "logprobs_mode": "processed_logprobs",
         },
-        {"VLLM_DEFRAG_THRESHOLD": "1"},
+        _CONTIGUOUS,
     ),
     "chunked-embedder": Engine({"runner": "pooling"}, model="embedder"),
 }

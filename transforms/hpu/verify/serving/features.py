@@ -113,13 +113,6 @@ FEATURES = [
     Feature("no prefix caching", "uncached", (), "preempted", 12, _CROWDED),
     Feature("logits processors", "uncached", _PROCESSORS),
     _modes("processed_logits", "uncached"),
-    Feature("compiled: greedy", "compiled"),
-    Feature("compiled: logit_bias", "compiled", _each(t.logit_bias)),
-    Feature("compiled: sampling", "compiled", [[t.top_k], [t.top_p], [t.min_p], [t.exact_seed]]),
-    Feature("compiled: penalties", "compiled", _each(*_PENALTIES)),
-    Feature("compiled: bans", "compiled", _each(t.min_tokens, t.bad_phrases, t.regex)),
-    Feature("compiled: logprobs", "compiled", _each(t.logprobs, t.prompt_logprobs)),
-    Feature("compiled: logits processors", "compiled", _PROCESSORS),
     Feature("drafts: greedy", "ngram", (), "drafts", 12, [SHORT]),
     Feature("drafts: across blocks", "ngram", (), "drafts across blocks", lengths=_EDGE),
     Feature("drafts: sampling", "ngram", _each(t.temperature, t.top_k, t.top_p), "drafts", 18),
@@ -142,4 +135,14 @@ FEATURES = [
     Feature("embeddings", "embedder"),
     Feature("embeddings of shared prefixes", "embedder", lengths=[LONG], event="cache hit"),
     Feature("prompt_embeds", "prompt-embeds", _each(t.prompt_embeds), refusable_as="prompt_embeds"),
+    # Few rows, since each death costs another warm-up.
+    Feature("compiled: logit_bias", "compiled", _each(t.logit_bias)),
+    Feature("compiled: sampling", "compiled", [[t.top_k], [t.top_p], [t.min_p], [t.exact_seed]]),
+    Feature(
+        "compiled: other parameters",
+        "compiled",
+        [_PENALTIES, [t.min_tokens], [t.bad_phrases], [t.regex], [t.echo, t.rota]],
+        count=14,
+    ),
+    Feature("compiled: logprobs", "compiled", _each(t.logprobs, t.prompt_logprobs)),
 ]

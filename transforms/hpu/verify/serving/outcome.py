@@ -32,10 +32,10 @@ def conclude(
             return _refusal(feature, verdict.answer.refusal, verdict.describe())
 
     answers = [verdict.answer for verdict in verdicts]
+    happened = any(feature.event in answer.events for answer in answers)
     # An embedder may do without the prefix cache.
-    if feature.event and not judge.engine.embeds:
-        if not any(feature.event in answer.events for answer in answers):
-            return _check("cannot-run", f"the traffic never came to this: {feature.event}")
+    if feature.event and not happened and not judge.engine.embeds:
+        return _check("cannot-run", f"the traffic never came to this: {feature.event}")
     tokens = sum(len(one.tokens) for answer in answers for one in answer.completions.values())
     return _check("right", f"{len(answers)} requests" + (f", {tokens} tokens" if tokens else ""))
 

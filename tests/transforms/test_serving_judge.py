@@ -1,5 +1,6 @@
 """The judge of `verify --serving` accepts a right engine's answers, and rejects wrong ones."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -25,6 +26,7 @@ from forge_transforms.hpu.verify.serving.traffic import (
 )
 from forge_transforms.hpu.verify.serving.vocabulary import COMMON, FLAT, SIZE
 from tests.support import toy_engine
+from tests.support.releases import ROOT
 from tests.support.toy_engine import MODEL
 
 FEATURE = {feature.name: feature for feature in FEATURES}
@@ -233,3 +235,8 @@ def test_random_traffic_follows_its_seed_and_suits_its_engine():
     used = {name for request in first.requests + other.requests for name in request.params}
     assert used >= {"top_k", "seed", "bad_words", "logprobs"}
     assert not used & {"min_p", "logit_bias", "extra_args"}
+
+
+def test_the_manual_lists_each_feature():
+    page = (ROOT / "docs" / "serving.md").read_text()
+    assert re.findall(r"(?m)^\| `(.*?)`", page) == list(FEATURE)

@@ -25,6 +25,8 @@ class Feature:
     """What the traffic is arranged for. If it does not happen, nothing has been shown."""
     count: int = 9
     lengths: Sequence[range] = _MIXED
+    pace: int = 3
+    """The most steps between two arrivals."""
     refusable_as: str | None = None
     """The feature may be refused, with a message that has this name."""
 
@@ -38,7 +40,7 @@ class Feature:
             if self.event == "cache hit" and wave.requests:
                 tokens = drawing.sharing(random, wave.requests[0].prompt, length)
             request = drawing.request(random, tokens, random.randint(6, 20), next(kinds))
-            request.arrives, step = step, step + random.randint(0, 3)
+            request.arrives, step = step, step + random.randint(0, self.pace)
             wave.requests.append(request)
         if self.event == "preempted":
             wave.free_blocks = BLOCKS_OF_ONE_REQUEST + 1
@@ -61,6 +63,7 @@ def _modes(mode: str, engine: str) -> Feature:
 
 
 _EDGE, _CROWDED = [BEFORE_A_BOUNDARY], [BEFORE_A_BOUNDARY, BEFORE_A_BOUNDARY, LONG]
+_EVERY_THIRD = [SHORT, SHORT, LONG]
 _SEEDS = [[t.exact_seed], [t.seed], [t.top_k, t.logit_bias, t.exact_seed]]
 _PROCESSORS = [[t.echo], [t.rota], [t.echo, t.rota, t.temperature]]
 
@@ -106,7 +109,10 @@ FEATURES = [
     ),
     Feature("sitting out a step", "async", _each(t.logprobs), "sat out", lengths=[SHORT]),
     Feature("sync: penalties", "sync", _each(*_PENALTIES)),
-    Feature("sync: reordered batch", "sync", _each(t.temperature), "chunked", 30, [SHORT, LONG]),
+    # A greedy prompt ends its last chunk in a quiet step, in a row that a random request had.
+    Feature(
+        "sync: reordered batch", "sync", _each(t.temperature), "chunked", 24, _EVERY_THIRD, pace=8
+    ),
     Feature("sync: chunks beside a grammar", "sync", _each(t.regex), "chunked", 9, [SHORT, LONG]),
     Feature("sync: logits processors", "sync", _PROCESSORS),
     _modes("raw_logits", "sync"),

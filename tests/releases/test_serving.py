@@ -1,0 +1,86 @@
+"""`verify --serving` and random traffic over Intel's real plugin, simulated.
+
+FORGE_TEST_TRAFFIC_SEED and FORGE_TEST_TRAFFIC_COUNT change the seed, and each engine's requests.
+"""
+
+import os
+import re
+from functools import cache
+
+import pytest
+
+from forge_transforms.hpu.verify.serving.engines import ENGINES
+from forge_transforms.hpu.verify.serving.features import FEATURES
+from tests.support.releases import ROOT
+from tests.support.traffic import pair, send
+from tests.support.verifying import verify
+
+WRONG_IN_THE_FIRST_RELEASE = {
+    *("presence_penalty", "frequency_penalty", "repetition_penalty"),
+    *("bad_words", "bad_words of several tokens", "seed", "sitting out a step"),
+    *("logprobs=-1", "prompt_logprobs=-1", "logprob_token_ids", "thinking_token_budget"),
+    *("raw_logits", "processed_logits", "processed_logprobs", "logits processors"),
+    *("sync: reordered batch", "sync: chunks beside a grammar", "compiled: logit_bias"),
+    *("drafts: greedy", "drafts: logprobs", "drafts: sampling", "drafts: penalties"),
+    *("drafts: grammars", "add_lora", "embeddings of shared prefixes", "prompt_embeds"),
+}
+RIGHT_IN_THE_FIRST_RELEASE = {
+    *("greedy", "temperature", "top_k", "top_p", "min_p", "logit_bias", "allowed_token_ids"),
+    *("min_tokens", "stops", "grammars", "logprobs", "chunked prefill", "prefix caching"),
+}
+REQUESTS = dict.fromkeys(ENGINES.keys() - {"prompt-embeds"}, 100)
+REQUESTS |= {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
+
+
+@cache
+def served(name):
+    """The exit status, and each feature's check."""
+    status, _, checks = verify(pair(name), "--serving")
+    return status, {feature.name: checks[f"serving {feature.name}"] for feature in FEATURES}
+
+
+def having(result, checks):
+    return {name for name, check in checks.items() if check["result"] == result}
+
+
+def test_on_the_forged_pair_each_feature_is_right_or_refused():
+    status, checks = served("forged")
+    assert [check for check in checks.values() if check["result"] not in ("right", "refused")] == []
+    assert having("refused", checks) == {"prompt_embeds"}
+    assert status == 0
+
+
+def test_the_first_release_is_wrong_in_what_it_was_known_for():
+    status, checks = served("0.1.0")
+    assert WRONG_IN_THE_FIRST_RELEASE - having("wrong", checks) == set()
+    assert RIGHT_IN_THE_FIRST_RELEASE - having("right", checks) == set()
+    assert "the engine died" in checks["bad_words"]["detail"]
+    assert status == 1
+
+
+def test_the_stock_pair_is_wrong_in_those_and_more():
+    status, checks = served("stock")
+    more = {"min_p", "logit_bias", "min_tokens"}
+    assert (WRONG_IN_THE_FIRST_RELEASE | more) - having("wrong", checks) == set()
+    assert "greedy" in having("right", checks)
+    assert status == 1
+
+
+def test_the_manuals_table_has_these_results():
+    (_, stock), (_, forged) = served("stock"), served("forged")
+    rows = [f"| `{name}` | {cell(stock[name])} | {cell(forged[name])} |" for name in stock]
+    listed = re.findall(r"(?m)^\| `.*", (ROOT / "docs" / "serving.md").read_text())
+    assert listed == rows, "the table should be:\n" + "\n".join(rows)
+
+
+def cell(check):
+    return check["result"] + (": the engine dies" if "the engine died" in check["detail"] else "")
+
+
+@pytest.mark.parametrize("engine", sorted(REQUESTS))
+def test_random_traffic(engine):
+    seed = os.environ.get("FORGE_TEST_TRAFFIC_SEED", "0")
+    count = int(os.environ.get("FORGE_TEST_TRAFFIC_COUNT", REQUESTS[engine]))
+    status, report = send(pair("forged"), engine, "--seed", seed, "--count", count)
+    assert status == 0, f"To repeat: python -m tests.support.traffic ENGINE --seed ...\n{report}"
+    assert int(re.search(r"(\d+) requests", report)[1]) >= count

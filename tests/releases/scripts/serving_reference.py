@@ -96,7 +96,9 @@ def compare(model):
                 off = noise.choice([-0.9, 0.9], len(row)) * tolerance * (row != 0)
                 got = vllms(row + off, request, output)
                 pairs = (bounds, got), (bounds.normalised(), got - np.logaddexp.reduce(got))
-                if not all(((it.low <= values) & (values <= it.high)).all() for it, values in pairs):
+                if not all(
+                    ((it.low <= values) & (values <= it.high)).all() for it, values in pairs
+                ):
                     outside.append(repr(request.params))
             sure = np.isfinite(bounds.low)
             widest = max([widest, *(bounds.high[sure] - bounds.low[sure])])

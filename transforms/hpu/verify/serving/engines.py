@@ -37,6 +37,13 @@ _FEW_BUCKETS = {
 }
 # Contiguous paged attention, whose defragmenter then moves blocks at every chance.
 _CONTIGUOUS = {"VLLM_CONTIGUOUS_PA": "true", "VLLM_DEFRAG_THRESHOLD": "1"}
+_LAYERS = ["qkv_proj", "o_proj", "gate_up_proj", "down_proj"]
+_LORA = {
+    "enable_lora": True,
+    "max_loras": len(ADAPTERS) - 1,
+    "max_cpu_loras": len(ADAPTERS),
+    "max_lora_rank": ADAPTER_RANK,
+}
 _NGRAM = {
     "method": "ngram",
     "num_speculative_tokens": 3,
@@ -89,14 +96,10 @@ ENGINES = {
     ),
     "ngram": Engine({"speculative_config": _NGRAM}),
     "lora": Engine(
-        {
-            "enable_lora": True,
-            "max_loras": len(ADAPTERS) - 1,
-            "max_cpu_loras": len(ADAPTERS),
-            "max_lora_rank": ADAPTER_RANK,
-            "logprobs_mode": "processed_logprobs",
-        }
+        {**_LORA, "lora_target_modules": _LAYERS, "logprobs_mode": "processed_logprobs"}
     ),
+    # By default the output layer takes adapters too, and its vocabulary is padded.
+    "lora-everywhere": Engine(_LORA),
     "embedder": Engine({"runner": "pooling", "max_num_batched_tokens": 512}, model="embedder"),
     "prompt-embeds": Engine({"enable_prompt_embeds": True}),
     "two-cards": Engine({"tensor_parallel_size": 2}),

@@ -88,6 +88,9 @@ FEATURES = [
     Feature("logprobs=-1", "async", _each(t.all_logprobs, t.logprobs), count=5),
     Feature("logprob_token_ids", "async", _each(t.logprob_token_ids, t.logprobs)),
     Feature("prompt_logprobs", "async", _each(t.prompt_logprobs), "chunked", 6, [LONG, SHORT]),
+    Feature(
+        "prompt_logprobs of one token", "async", _each(t.prompt_logprobs), None, 3, [range(1, 2)]
+    ),
     Feature("prompt_logprobs=-1", "async", _each(t.all_prompt_logprobs), count=4),
     Feature("thinking_token_budget", "async", _each(t.thinking_token_budget)),
     Feature("chunked prefill", "async", _each(t.logprobs), "chunked", lengths=[LONG, SHORT]),
@@ -138,6 +141,7 @@ FEATURES = [
     Feature("LoRA", "lora", _each(t.adapter, t.adapter), "cache hit", 12, [LONG, SHORT]),
     Feature("add_lora", "lora", _each(t.adapter)),
     _modes("processed_logprobs", "lora"),
+    Feature("LoRA with a padded vocabulary", "lora-everywhere", _each(t.adapter), count=6),
     Feature("embeddings", "embedder"),
     Feature("embeddings of shared prefixes", "embedder", lengths=[LONG], event="cache hit"),
     Feature("prompt_embeds", "prompt-embeds", _each(t.prompt_embeds), refusable_as="prompt_embeds"),

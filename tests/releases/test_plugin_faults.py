@@ -1,6 +1,6 @@
 """LoRA, pooling, hybrids and refusals on Intel's real plugin, simulated, against transformers.
 
-With FORGE_TEST_STOCK set they run over the unmodified plugin, where each must fail.
+With FORGE_TEST_STOCK set they run over the unmodified plugin, where all but the reranker's fail.
 """
 
 import json
@@ -110,6 +110,11 @@ def test_prompts_that_arrive_together(run, kind, shape, settings, variables):
 def test_embeddings(run, kind, shape, settings):
     errors = run("tiny_pooling.py", kind, shape, settings)
     assert max(errors.values()) < VECTOR_TOLERANCE, errors
+
+
+def test_a_reranker_still_tells_its_two_texts_apart(run):
+    errors = run("tiny_reranker.py")
+    assert max(errors) < VECTOR_TOLERANCE, errors
 
 
 def test_warm_up_stops_near_the_cache_and_a_larger_batch_still_runs(run):

@@ -28,10 +28,12 @@ _SHARED = {
 }
 REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
 _PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
-# Prompts with and without a context, and one size for all decodes.
+# The fewest that cover all traffic, as VLLM_FULL_WARMUP demands. With one length of query, the
+# plugin's warm-up misses a path that prompts with a context take.
 _FEW_BUCKETS = {
     "VLLM_BUCKETING_STRATEGY": "lin",
-    "VLLM_PROMPT_CTX_BUCKET_STEP": "2",
+    **{f"VLLM_PROMPT_QUERY_BUCKET_{end}": "64" for end in ("MIN", "STEP")},
+    **{f"VLLM_PROMPT_CTX_BUCKET_{end}": "3" for end in ("STEP", "MAX")},
     "VLLM_DECODE_BS_BUCKET_MIN": "4",
     **{f"VLLM_DECODE_BLOCK_BUCKET_{end}": "12" for end in ("MIN", "STEP", "MAX")},
 }

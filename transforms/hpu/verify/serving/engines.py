@@ -28,6 +28,24 @@ _SHARED = {
 }
 REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
 _PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
+# The fewest that cover all traffic, as VLLM_FULL_WARMUP demands. With one length of query, the
+# plugin's warm-up misses a path that prompts with a context take.
+_FEW_BUCKETS = {
+    "VLLM_BUCKETING_STRATEGY": "lin",
+    **{f"VLLM_PROMPT_QUERY_BUCKET_{end}": "64" for end in ("MIN", "STEP")},
+    **{f"VLLM_PROMPT_CTX_BUCKET_{end}": "3" for end in ("STEP", "MAX")},
+    "VLLM_DECODE_BS_BUCKET_MIN": "4",
+    **{f"VLLM_DECODE_BLOCK_BUCKET_{end}": "12" for end in ("MIN", "STEP", "MAX")},
+}
+# Contiguous paged attention, whose defragmenter then moves blocks at every chance.
+_CONTIGUOUS = {"VLLM_CONTIGUOUS_PA": "true", "VLLM_DEFRAG_THRESHOLD": "1"}
+_LAYERS = ["qkv_proj", "o_proj", "gate_up_proj", "down_proj"]
+_LORA = {
+    "enable_lora": True,
+    "max_loras": len(ADAPTERS) - 1,
+    "max_cpu_loras": len(ADAPTERS),
+    "max_lora_rank": ADAPTER_RANK,
+}
 _NGRAM = {
     "method": "ngram",
     "num_speculative_tokens": 3,
@@ -68,7 +86,7 @@ ENGINES = {
     ),
     "compiled": Engine(
         {"enforce_eager": False, "max_num_seqs": 4, "logits_processors": _PROCESSORS},
-        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true"},
+        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true", **_FEW_BUCKETS},
     ),
     "uncached": Engine(
         {
@@ -76,18 +94,14 @@ ENGINES = {
             "logprobs_mode": "processed_logits",
             "logits_processors": _PROCESSORS,
         },
-        {"VLLM_DEFRAG_THRESHOLD": "1"},
+        _CONTIGUOUS,
     ),
     "ngram": Engine({"speculative_config": _NGRAM}),
     "lora": Engine(
-        {
-            "enable_lora": True,
-            "max_loras": len(ADAPTERS) - 1,
-            "max_cpu_loras": len(ADAPTERS),
-            "max_lora_rank": ADAPTER_RANK,
-            "logprobs_mode": "processed_logprobs",
-        }
+        {**_LORA, "lora_target_modules": _LAYERS, "logprobs_mode": "processed_logprobs"}
     ),
+    # By default the output layer takes adapters too, and its vocabulary is padded.
+    "lora-everywhere": Engine(_LORA),
     "embedder": Engine({"runner": "pooling", "max_num_batched_tokens": 512}, model="embedder"),
     "prompt-embeds": Engine({"enable_prompt_embeds": True}),
     "two-cards": Engine({"tensor_parallel_size": 2}),
@@ -100,7 +114,7 @@ ENGINES = {
             "enable_prefix_caching": False,
             "logprobs_mode": "processed_logprobs",
         },
-        {"VLLM_DEFRAG_THRESHOLD": "1"},
+        _CONTIGUOUS,
     ),
     "chunked-embedder": Engine({"runner": "pooling"}, model="embedder"),
 }

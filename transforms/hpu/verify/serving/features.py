@@ -25,6 +25,8 @@ class Feature:
     """What the traffic is arranged for. If it does not happen, nothing has been shown."""
     count: int = 9
     lengths: Sequence[range] = _MIXED
+    pace: int = 3
+    """The most steps between two arrivals."""
     refusable_as: str | None = None
     """The feature may be refused, with a message that has this name."""
 
@@ -38,7 +40,7 @@ class Feature:
             if self.event == "cache hit" and wave.requests:
                 tokens = drawing.sharing(random, wave.requests[0].prompt, length)
             request = drawing.request(random, tokens, random.randint(6, 20), next(kinds))
-            request.arrives, step = step, step + random.randint(0, 3)
+            request.arrives, step = step, step + random.randint(0, self.pace)
             wave.requests.append(request)
         if self.event == "preempted":
             wave.free_blocks = BLOCKS_OF_ONE_REQUEST + 1
@@ -61,6 +63,7 @@ def _modes(mode: str, engine: str) -> Feature:
 
 
 _EDGE, _CROWDED = [BEFORE_A_BOUNDARY], [BEFORE_A_BOUNDARY, BEFORE_A_BOUNDARY, LONG]
+_EVERY_THIRD = [SHORT, SHORT, LONG]
 _SEEDS = [[t.exact_seed], [t.seed], [t.top_k, t.logit_bias, t.exact_seed]]
 _PROCESSORS = [[t.echo], [t.rota], [t.echo, t.rota, t.temperature]]
 
@@ -85,6 +88,9 @@ FEATURES = [
     Feature("logprobs=-1", "async", _each(t.all_logprobs, t.logprobs), count=5),
     Feature("logprob_token_ids", "async", _each(t.logprob_token_ids, t.logprobs)),
     Feature("prompt_logprobs", "async", _each(t.prompt_logprobs), "chunked", 6, [LONG, SHORT]),
+    Feature(
+        "prompt_logprobs of one token", "async", _each(t.prompt_logprobs), None, 3, [range(1, 2)]
+    ),
     Feature("prompt_logprobs=-1", "async", _each(t.all_prompt_logprobs), count=4),
     Feature("thinking_token_budget", "async", _each(t.thinking_token_budget)),
     Feature("chunked prefill", "async", _each(t.logprobs), "chunked", lengths=[LONG, SHORT]),
@@ -106,20 +112,16 @@ FEATURES = [
     ),
     Feature("sitting out a step", "async", _each(t.logprobs), "sat out", lengths=[SHORT]),
     Feature("sync: penalties", "sync", _each(*_PENALTIES)),
-    Feature("sync: reordered batch", "sync", _each(t.temperature), "chunked", 30, [SHORT, LONG]),
+    # A greedy prompt ends its last chunk in a quiet step, in a row that a random request had.
+    Feature(
+        "sync: reordered batch", "sync", _each(t.temperature), "chunked", 24, _EVERY_THIRD, pace=8
+    ),
     Feature("sync: chunks beside a grammar", "sync", _each(t.regex), "chunked", 9, [SHORT, LONG]),
     Feature("sync: logits processors", "sync", _PROCESSORS),
     _modes("raw_logits", "sync"),
     Feature("no prefix caching", "uncached", (), "preempted", 12, _CROWDED),
     Feature("logits processors", "uncached", _PROCESSORS),
     _modes("processed_logits", "uncached"),
-    Feature("compiled: greedy", "compiled"),
-    Feature("compiled: logit_bias", "compiled", _each(t.logit_bias)),
-    Feature("compiled: sampling", "compiled", [[t.top_k], [t.top_p], [t.min_p], [t.exact_seed]]),
-    Feature("compiled: penalties", "compiled", _each(*_PENALTIES)),
-    Feature("compiled: bans", "compiled", _each(t.min_tokens, t.bad_phrases, t.regex)),
-    Feature("compiled: logprobs", "compiled", _each(t.logprobs, t.prompt_logprobs)),
-    Feature("compiled: logits processors", "compiled", _PROCESSORS),
     Feature("drafts: greedy", "ngram", (), "drafts", 12, [SHORT]),
     Feature("drafts: across blocks", "ngram", (), "drafts across blocks", lengths=_EDGE),
     Feature("drafts: sampling", "ngram", _each(t.temperature, t.top_k, t.top_p), "drafts", 18),
@@ -139,7 +141,18 @@ FEATURES = [
     Feature("LoRA", "lora", _each(t.adapter, t.adapter), "cache hit", 12, [LONG, SHORT]),
     Feature("add_lora", "lora", _each(t.adapter)),
     _modes("processed_logprobs", "lora"),
+    Feature("LoRA with a padded vocabulary", "lora-everywhere", _each(t.adapter), count=6),
     Feature("embeddings", "embedder"),
     Feature("embeddings of shared prefixes", "embedder", lengths=[LONG], event="cache hit"),
     Feature("prompt_embeds", "prompt-embeds", _each(t.prompt_embeds), refusable_as="prompt_embeds"),
+    # Few rows, since each death costs another warm-up.
+    Feature("compiled: logit_bias", "compiled", _each(t.logit_bias)),
+    Feature("compiled: sampling", "compiled", [[t.top_k], [t.top_p], [t.min_p], [t.exact_seed]]),
+    Feature(
+        "compiled: other parameters",
+        "compiled",
+        [_PENALTIES, [t.min_tokens], [t.bad_phrases], [t.regex], [t.echo, t.rota]],
+        count=14,
+    ),
+    Feature("compiled: logprobs", "compiled", _each(t.logprobs, t.prompt_logprobs)),
 ]

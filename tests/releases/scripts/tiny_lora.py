@@ -25,7 +25,8 @@ def main(folder, settings):
         # Where every token has successors in the prompt, each step has drafts.
         prompts = [[*range(VOCABULARY if n % 3 else 9), *random_tokens(8, n)] for n in range(6)]
     else:
-        prompts = [random_tokens(length, length) for length in (20, 45, 300, 30, 150, 60)]
+        # The second shares its forward pass with a part of the third.
+        prompts = [random_tokens(length, length) for length in (300, 120, 150, 30, 20, 45)]
     logprobs = None if "speculative_config" in settings else 0
     params = SamplingParams(temperature=0, max_tokens=12, ignore_eos=True, logprobs=logprobs)
     answers = llm.generate(

@@ -1,4 +1,4 @@
-"""Three ways to sample one step of a batch: forge's, vLLM's fall-back, and vLLM's Triton kernels."""
+"""Ways to sample one step of a batch: forge's, vLLM's fall-back, and vLLM's Triton kernels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

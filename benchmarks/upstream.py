@@ -17,9 +17,10 @@ from forge.sources import read_source
 from transforms.hpu import TARGET
 
 WHOLE = ("vllm/v1/sample/", "vllm/v1/outputs.py", "vllm/utils/math_utils.py")
-# Of these large modules, only some functions are taken.
+# Of these large modules, only some names are taken.
 PARTS = {
     "vllm/_custom_ops.py": ("apply_repetition_penalties_torch",),
+    "vllm/config/model.py": ("PROCESSED_LOGPROBS_MODES",),
     "vllm/model_executor/layers/utils.py": ("get_token_bin_counts_and_mask", "apply_penalties"),
     "vllm/utils/torch_utils.py": ("make_ndarray_with_pad", "make_tensor_with_pad"),
 }
@@ -58,7 +59,7 @@ def _given(sources: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
         dtype, device = (dtype, device) if isinstance(dtype, torch.dtype) else (device, dtype)
         return torch.as_tensor(data, dtype=dtype).to(device, non_blocking=True)
 
-    ops, layers, tensors = (_functions(sources[path], names) for path, names in PARTS.items())
+    ops, config, layers, tensors = (_only(sources[path], names) for path, names in PARTS.items())
     platform = mock.Mock(simple_compile_backend="eager")
     for vendor in ("cuda", "cuda_alike", "cpu", "rocm", "xpu"):
         getattr(platform, f"is_{vendor}").return_value = False
@@ -66,6 +67,7 @@ def _given(sources: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
     return {
         "vllm._aiter_ops": {"rocm_aiter_ops": SimpleNamespace(is_enabled=lambda: False)},
         "vllm._custom_ops": {"apply_repetition_penalties": ops["apply_repetition_penalties_torch"]},
+        "vllm.config.model": config,
         "vllm.model_executor.layers.utils": layers,
         "vllm.platforms": {"current_platform": platform},
         "vllm.triton_utils": {"HAS_TRITON": False},
@@ -79,8 +81,12 @@ def _given(sources: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _functions(source: bytes, names: tuple[str, ...]) -> dict[str, Any]:
-    nodes = [node for node in ast.parse(source).body if getattr(node, "name", "") in names]
+def _only(source: bytes, names: tuple[str, ...]) -> dict[str, Any]:
+    def name_of(node: Any) -> str:
+        [target] = getattr(node, "targets", [getattr(node, "target", node)])[:1]
+        return str(getattr(target, "name", getattr(target, "id", "")))
+
+    nodes = [node for node in ast.parse(source).body if name_of(node) in names]
     scope: dict[str, Any] = {}
     exec(_HEADER + "\n".join(map(ast.unparse, nodes)), scope)
     return scope

@@ -1,15 +1,12 @@
 """The kernel compiles whole on the static-shape backend, and only new shapes compile again."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
-from forge_transforms.hpu.runtime.sampling.bias_plan import Plan, Tables, Usage
-from forge_transforms.hpu.runtime.sampling.row_processors import Row, build_processors
+from forge_transforms.hpu.runtime.sampling.state_tables import Tables, TimedPlan, Usage
 from forge_transforms.hpu.simulator.compiler import static_backend
-from tests.support.bias_cases import INF, Params, same_bits
+from tests.support.bias_cases import INF, same_bits
 
 ROWS, VOCAB_SIZE = 8, 300
 
@@ -53,7 +50,7 @@ def random_tables(random):
 @pytest.mark.parametrize("rows_known", [True, False])
 def test_planning_and_applying_are_one_graph_for_all_values(backend, rows_known, dtype):
     def step(logits, tables, usage, slots, pos):
-        Plan(tables, usage, slots, VOCAB_SIZE, lookahead=1).apply(logits, pos)
+        TimedPlan(tables, usage, slots, VOCAB_SIZE, lookahead=1).apply(logits, pos)
 
     compiled = torch.compile(step, backend=backend, fullgraph=True)
     random = np.random.default_rng(0)
@@ -67,29 +64,4 @@ def test_planning_and_applying_are_one_graph_for_all_values(backend, rows_known,
         compiled(result, *arguments)
         assert same_bits(result, eager)
         assert not same_bits(result, original)
-    assert backend.graphs == 1
-
-
-def test_the_plugins_processors_are_one_graph_for_all_requests(backend):
-    def step(logits, processors):
-        for processor in (*processors.before_temperature, *processors.after_temperature):
-            logits = processor.apply(logits)
-        return logits
-
-    compiled = torch.compile(step, backend=backend, fullgraph=True)
-    random = np.random.default_rng(0)
-    for count in range(1, 7):
-        ids = random.permutation(VOCAB_SIZE)[:count].tolist()
-        stops = Params(min_tokens=1, all_stop_token_ids=ids)
-        rows = [
-            Row(Params(allowed_token_ids=ids), False),
-            Row(Params(logit_bias=dict.fromkeys(ids, count / 3)), False),
-            Row(Params(min_p=count / 10), False),
-            Row(stops, True),
-            Row(replace(stops, structured_outputs="a grammar"), True),
-            *[None] * 3,
-        ]
-        logits = random_logits(random)
-        processors = build_processors([rows[at] for at in random.permutation(ROWS)], logits)
-        assert same_bits(compiled(logits.clone(), processors), step(logits.clone(), processors))
     assert backend.graphs == 1

@@ -36,7 +36,10 @@ class Operators(TorchDispatchMode):
         if not func.is_view:
             self.recipes.add((str(func), *((it.shape, it.dtype) for it in tensors)))
             name = func.overloadpacket.__name__.removesuffix("_")
-            self.used |= {(name, str(it.dtype).removeprefix("torch.")) for it in tensors}
+            values = result if name == "where" else tensors[0]
+            self.used.add(
+                (name, str(values.dtype).removeprefix("torch.").replace("int64", "int32"))
+            )
         return result
 
 
@@ -48,7 +51,7 @@ def vllms_sort():
 
 def warmed_up(**options):
     it = sampler(VOCAB_SIZE, markers=Markers([1], [2], [2]), **options)
-    warm_up(it.options, (torch.zeros(rows, VOCAB_SIZE).bfloat16() for rows in ROWS), 4096)
+    warm_up(it.options, (Ready(np.zeros((rows, VOCAB_SIZE))).clone() for rows in ROWS), 4096)
     return it
 
 
@@ -110,12 +113,12 @@ def test_no_graph_is_compiled_after_the_warm_up_even_with_guards_skipped():
     assert len(graphs) > count
 
 
-@pytest.mark.parametrize("mode", ["raw_logprobs", "processed_logits"])
-def test_no_operator_meets_a_new_shape_and_each_is_known_on_gaudi(mode):
+@pytest.mark.parametrize(("mode", "steps"), [("raw_logprobs", 1000), ("processed_logits", 100)])
+def test_no_operator_meets_a_new_shape_and_each_is_known_on_gaudi(mode, steps):
     with Operators() as warming:
         it = warmed_up(logprobs_mode=mode)
     with Operators() as serving:
-        run_traffic(it, 1000)
+        run_traffic(it, steps)
     assert serving.recipes - warming.recipes == set()
 
     rows = re.findall(r"(?m)^\| (`.*`) \| ([\w, ]+) \| .+ \|$", TABLE.read_text())

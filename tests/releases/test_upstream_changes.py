@@ -15,6 +15,7 @@ from forge import Status
 from forge.rewrite.context import Main
 from forge.sources.wheel import read_wheel
 from forge_transforms.hpu import TARGET
+from forge_transforms.hpu.rules.runner import RUNNER_FILE
 from tests.support.environments import stock_plugin
 from tests.support.releases import wheel, without_data_parallel_condition
 from tests.support.trees import ALL_APPLIED, rewritten
@@ -75,6 +76,11 @@ SUBJECTS = {
     ),
     "plugin-oink": Subject("vllm_gaudi/ops/hpu_layernorm.py", "forward_oot", "RMSNorm"),
     "plugin-retire-patches": Subject("vllm_gaudi/patches.py", "_patch_free_blocks", "torch"),
+    "plugin-drafts": Subject(RUNNER_FILE, "_prepare_inputs", "torch"),
+    "plugin-expert-weights": Subject("vllm_gaudi/ops/hpu_fp8.py", "apply_monolithic", "torch"),
+    "plugin-guards": Subject(RUNNER_FILE, "_execute_model_generic", "torch"),
+    "plugin-inputs": Subject(RUNNER_FILE, "_prepare_input_ids", "torch"),
+    "plugin-prompt-logprobs": Subject(RUNNER_FILE, "_get_prompt_logprobs_dict", "torch"),
     "plugin-sampler": Subject(
         "vllm_gaudi/v1/worker/hpu_model_runner.py", "_prepare_sampling", "torch"
     ),

@@ -196,9 +196,29 @@ _RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 PLUGIN_SITES = [
     Site("plugin_oink:probe_opting_in", "vllm_gaudi/ops/hpu_layernorm.py", "class HPURMSNorm"),
     Site("plugin_oink:probe_opting_in", "vllm_gaudi/v1/worker/hpu_worker.py", "class HPUWorker"),
-    Site("plugin_sampler:probe_padded_subset", _RUNNER, "def _run_sampling"),
-    Site("plugin_sampler:probe_steps", _RUNNER, "def sample_tokens"),
-    Site("plugin_sampler:probe_steps", _RUNNER, "logits_combined = "),
+    *_sites(
+        "plugin_sampler:probe_requests",
+        _RUNNER,
+        "sampler_output = self.sampler(",
+        "logprobs = self._build_logprobs_output(",
+    ),
+    Site("plugin_sampler:probe_grammar", _RUNNER, "self.use_structured_output = True"),
+    Site("plugin_sampler:probe_drafts", _RUNNER, "sampler_output = self.rejection_sampler("),
+    Site("plugin_prompt_logprobs:probe", _RUNNER, "= self._get_prompt_logprobs_dict("),
+    Site("plugin_guards:probe", _RUNNER, "skip_guard_eval_unsafe"),
+    Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
+    Site(
+        "plugin_inputs:probe", "vllm_gaudi/v1/worker/hpu_input_batch.py", "num_computed_tokens == 0"
+    ),
+    *_sites("plugin_inputs:probe", _RUNNER, "scheduled_req_ids = ", "self._prepare_input_ids("),
+    *_sites(
+        "plugin_drafts:probe",
+        _RUNNER,
+        "is_prompt = num_computed_tokens <",
+        "for i, n in enumerate(num_blocks)",
+        "slot_mapping = block_number *",
+        "def _prepare_inputs(",
+    ),
 ]
 # These act while the plugin loads, so they can't share its import.
 EARLY_PLUGIN_SITES = _sites(

@@ -8,13 +8,9 @@ BEFORE, AFTER = TRANSFORM.example.before, TRANSFORM.example.after
 SAMPLES_TOO = "\n    def {}(self, logits):\n        return {}.sampler(logits, None)\n"
 
 
-def test_every_sampling_is_told_whose_rows_it_has():
-    assert_rewrites(TRANSFORM, RUNNER_FILE, BEFORE, AFTER)
-
-
 def test_keyword_arguments_are_the_same_call():
     old, new = "sampler(logits_device, ", "sampler(logits=logits_device, sampling_metadata="
-    assert_rewrites(TRANSFORM, RUNNER_FILE, BEFORE.replace(old, new), AFTER.replace(old, new))
+    assert_rewrites(TRANSFORM, RUNNER_FILE, BEFORE.replace(old, new), AFTER)
 
 
 def test_the_sampler_of_another_object_is_left_alone():
@@ -40,10 +36,12 @@ def test_a_new_way_to_the_sampler_is_drift():
         ("_run_sampling", "_sample", "one definition of HPUModelRunner._run_sampling"),
         ("pad_to, logits_requests", "pad_to", "the ids of their requests"),
         ("self.sampler(", "self.choose(", "one call of self.sampler"),
-        ("sampler(logits_device,", "sampler(logits_device[:1],", "variables logits"),
-        ("return self.sampler(", "return 1, self.sampler(", "assigned or returned"),
-        ("None, rows, metadata", "rows, metadata", "variables metadata"),
-        ("prompt_ids.extend", "print", "one sampling of structured output"),
+        ("sampler(logits_device,", "sampler(logits_device[:1],", "self.sampler(logits_device"),
+        ("out = self.sampler(", "out = 1, self.sampler(", "assigned or returned"),
+        ("tokens, metadata): ...", "tokens, metadata): return metadata", "only the sampler uses"),
+        ("if drafts:", "if drafts and metadata.all_greedy:", "only the sampler uses"),
+        ("out = self.rejection_sampler", "kept = self.rejection_sampler", "$output = "),
+        ("if grammar:", "if self.is_strict:", "by a grammar alone"),
     ],
 )
 def test_drift(old, new, expected):

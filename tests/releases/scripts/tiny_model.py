@@ -23,7 +23,7 @@ EXPERTS = {
     "num_experts": 4,
     "num_experts_per_tok": 2,
     "moe_intermediate_size": 32,
-    "norm_topk_prob": True,  # as in Qwen3's checkpoints
+    "norm_topk_prob": False,  # Mixtral always normalises
 }
 PROMPTS = [[5, 200, 17, 130, 9], list(range(100, 160, 3))]  # from each half of the vocabulary
 TOKENS = 8

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from benchmarks.upstream_bias import TABLE_NAMES
-from forge_transforms.hpu.runtime.sampling.bias_kernel import index_width, row_index
 from forge_transforms.hpu.runtime.sampling.logit_bias import apply_state, apply_tables
+from forge_transforms.hpu.runtime.sampling.shapes import row_index
 from tests.support.bias_cases import (
     INF,
     NAMED,
@@ -164,8 +164,7 @@ def test_only_rows_with_an_allow_list_are_swept():
 
 
 def test_shapes_are_few():
-    assert {index_width(count) for count in range(1025)} == {0, 16, 64, 256, 1024}
-    indices = [row_index(range(count), 256, torch.device("cpu")) for count in range(1, 257)]
+    indices = [row_index(np.arange(count), 256, torch.device("cpu")) for count in range(1, 257)]
     assert {len(rows) for rows in indices if rows is not None} == {1, 2, 4, 8, 16, 32, 64, 128}
 
 

@@ -24,8 +24,9 @@ PLACEHOLDERS = """
 
 
 def rewrite(context: Context) -> None:
-    context.each(_lay_out_rows, _write_drafts, _decode_padded_prompts, _drop_placeholders)
-    context.each(_share_blocks, _keep_guards)
+    context.each(
+        _lay_out_rows, _write_drafts, _decode_padded_prompts, _drop_placeholders, _share_blocks
+    )
 
 
 def _lay_out_rows(context: Context) -> None:
@@ -75,14 +76,6 @@ def _share_blocks(context: Context) -> None:
     finalizing.insert_before("$steps.share_blocks($config)", config=config)
     context.needs("vllm_gaudi.extension.runtime", "get_config")
     context.needs("vllm_gaudi.extension.config.Config", "_data")
-
-
-def _keep_guards(context: Context) -> None:
-    """The warm-up has no batch with fewer drafts than the most, so not every shape is known."""
-    file = context.file(RUNNER_FILE)
-    warm_up = file.function("HPUModelRunner.warmup_model")
-    for call in file.find("$_(skip_guard_eval_unsafe=$skips)", warm_up):
-        file.replace(call["skips"], "self.speculative_config is None")
 
 
 TRANSFORM = Transform(

@@ -30,8 +30,12 @@ def _add_resumed_again(context: Context) -> None:
     update = file.function("HPUModelRunner._update_states")
     scheduled = file.one("$output.num_scheduled_tokens.keys()", update)
     scheduled.replace("$_ - $output.scheduled_cached_reqs.resumed_req_ids")
-    if uses := file.assigned_to(scheduled.node):
-        file.one("$_ - $it", update, it=uses)
+    if name := file.assigned_to(scheduled.node):
+        # Any other use would mean all scheduled requests.
+        removed = file.one("$_ - $it", update, it=name)
+        for use in file.find("$it", update, it=name):
+            if use.statement not in (scheduled.statement, removed.statement):
+                raise file.drift(use.statement, "scheduled ids that only tell who stays")
     context.needs("vllm.v1.core.sched.output.CachedRequestData", "resumed_req_ids")
 
 

@@ -139,7 +139,8 @@ def _expect_unused(file: Editor, step: ast.FunctionDef, proposal: Match) -> None
     verifying = _only_call(file, step, "rejection_sampler").statement
     for use in uses:
         is_passed = use.node is proposal["metadata"] or use.statement is verifying
-        if isinstance(use.node.ctx, ast.Load) and not is_passed:
+        is_unified = file.find("self.propose_eagle_unified($*_)", use.statement)
+        if isinstance(use.node.ctx, ast.Load) and not (is_passed or is_unified):
             raise file.drift(use.statement, "logits and metadata that only the sampler uses")
 
 

@@ -34,11 +34,16 @@ def score(
                 for whole, part in zip(scores, piece, strict=True):
                     whole[start + at : start + at + len(tokens)] = part[: len(tokens)]
             if start + scheduled >= len(prompt):
-                finished[id] = LogprobsTensors(*map(torch.from_numpy, scores))
+                finished[id] = LogprobsTensors(*map(_as_tensor, scores))
                 del request._forge_prompt_scores
         # Merged prompts lie end to end. Otherwise each has a padded row.
         offset += scheduled if runner.use_merged_prefill else hidden_states.shape[-2]
     return finished
+
+
+def _as_tensor(array: Array) -> torch.Tensor:
+    """NumPy gives an empty array strides that vLLM cannot send to another process."""
+    return torch.from_numpy(array).clone(memory_format=torch.contiguous_format)
 
 
 def _scores_of(request: Any, vocab_size: int) -> Scores:

@@ -60,8 +60,9 @@ def compiled(function: Function, backend: Any) -> Function:
 def _compiled(function: Callable[..., Any], backend: Any) -> Callable[..., Any]:
     static = guarded(torch.compile(function, backend=backend, dynamic=False))
 
-    def call(*arguments: Any) -> Any:
+    def call(logits: torch.Tensor, *arguments: Any) -> Any:
         with torch._dynamo.config.patch(_MANY_SHAPES):
-            return static(*arguments)
+            # The model's graph may have marked the size of its own result as dynamic.
+            return static(logits.detach(), *arguments)
 
     return call

@@ -49,7 +49,7 @@ def warm_up(options: Options, batches: Iterable[torch.Tensor], max_length: int) 
     sampler = Sampler(replace(options, processors=None))
     for logits in batches:
         for case in _cases(options, len(logits), max_length):
-            _run(sampler, logits.clone(), case)
+            _run(sampler, logits, case)
 
 
 def _cases(options: Options, num_rows: int, max_length: int) -> Iterator[Case]:

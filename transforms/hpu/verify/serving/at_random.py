@@ -33,7 +33,10 @@ def run(name: str, seed: int, waves: range, on_card: bool) -> int:
             setting = f"wave: budgets {wave.budgets}, free blocks {wave.free_blocks}"
             try:
                 verdicts = tried.run(wave, judge)
-            except (Died, Refused) as end:
+            except Refused as refusal:
+                report("at the start", "{}\n{}".format(*refusal.args))
+                break
+            except Died as end:
                 report(f"--wave {number}", "the engine died: {}\n{}".format(*end.args) + setting)
                 continue
             for index, verdict in enumerate(verdicts):

@@ -25,9 +25,9 @@ class _Sum:
     variance: float = 0.0
 
     def add(self, quantity: Array, probabilities: Array, token: int) -> None:
-        mean = probabilities @ quantity
+        mean = float(probabilities @ quantity)
         self.excess += quantity[token] - mean
-        self.variance += probabilities @ (quantity - mean) ** 2
+        self.variance += float(probabilities @ (quantity - mean) ** 2)
 
     @property
     def deviations(self) -> float:

@@ -113,8 +113,7 @@ ENGINES = {
             "speculative_config": _NGRAM,
             "enable_prefix_caching": False,
             "logprobs_mode": "processed_logprobs",
-        },
-        _CONTIGUOUS,
+        }
     ),
     "chunked-embedder": Engine({"runner": "pooling"}, model="embedder"),
 }

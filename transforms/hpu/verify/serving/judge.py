@@ -144,7 +144,7 @@ class Judge:
         right = self.reference.embedding(request.prompt)
         if answer.embedding is None and answer.aborted:
             return
-        if np.shape(answer.embedding or ()) != right.shape:
+        if answer.embedding is None or np.shape(answer.embedding) != right.shape:
             raise Wrong(f"no embedding of {len(right)} numbers")
         if not (distance := np.linalg.norm(right - answer.embedding)) <= EMBEDDING_TOLERANCE:
             raise Wrong(f"the embedding lies {distance:.2f} from the right one")

@@ -70,7 +70,7 @@ def vllms(logits, request, output):
         "all_greedy": not params.temperature,
         "all_random": bool(params.temperature),
         "top_k": torch.tensor([params.top_k or vocabulary.SIZE]),
-        "top_p": torch.tensor([params.top_p]) if params.top_p < 1 else None,
+        "top_p": torch.tensor([params.top_p]),
         "max_num_logprobs": -1,
     }
     sampler = Sampler("processed_logits")

@@ -18,7 +18,10 @@ def main(results: Path, on_card: bool, wanted: Callable[[str], bool]) -> None:
         with trial(ENGINES[engine], on_card) as tried:
             for feature in features:
                 write(results, feature.name)  # it has started
-                write(results, feature.name, **conclude(feature, tried.run, tried.new_judge()))
+                check = conclude(feature, tried.run, tried.new_judge())
+                write(results, feature.name, **check)
+                if check["result"] == "wrong":
+                    tried.server.stop()  # or the next feature is blamed for what this one left
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The rows of `forge verify --serving`. Each is one wave, in which plain requests take part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from random import Random
@@ -8,7 +8,7 @@ from random import Random
 from . import drawing
 from . import traits as t
 from .drawing import BEFORE_A_BOUNDARY, BLOCKS_OF_ONE_REQUEST, LONG, SHORT
-from .traffic import Event, Wave
+from .traffic import Event, Request, Wave
 from .traits import Trait
 
 _MIXED = (SHORT, SHORT, LONG, SHORT, BEFORE_A_BOUNDARY)
@@ -25,13 +25,15 @@ class Feature:
     """What the traffic is arranged for. If it does not happen, nothing has been shown."""
     count: int = 9
     lengths: Sequence[range] = _MIXED
-    pace: int = 3
-    """The most steps between two arrivals."""
+    script: Callable[[Random], Wave] | None = None
+    """For an order of events that chance seldom brings about."""
     refusable_as: str | None = None
     """The feature may be refused, with a message that has this name."""
 
     def wave(self) -> Wave:
         random = Random(self.name)
+        if self.script:
+            return self.script(random)
         kinds, lengths = cycle([*self.kinds, *self.kinds[:1], ()]), cycle(self.lengths)
         wave, step = Wave([], manages_adapters=self.name == "add_lora"), 0
         for _ in range(self.count):
@@ -40,13 +42,27 @@ class Feature:
             if self.event == "cache hit" and wave.requests:
                 tokens = drawing.sharing(random, wave.requests[0].prompt, length)
             request = drawing.request(random, tokens, random.randint(6, 20), next(kinds))
-            request.arrives, step = step, step + random.randint(0, self.pace)
+            request.arrives, step = step, step + random.randint(0, 3)
             wave.requests.append(request)
         if self.event == "preempted":
             wave.free_blocks = BLOCKS_OF_ONE_REQUEST + 1
         if self.event == "sat out":
             wave.budgets = drawing.squeezes(random, range(4, step + 8, 3), 4)
         return wave
+
+
+def _overtaking(random: Random) -> Wave:
+    """A greedy prompt takes the row of a request that ends, ahead of one that decodes sooner."""
+    requests = []
+    for start, lead in [(0, 1), (15, 1), (30, 0), (45, 2)]:
+        ending, hot = {"max_tokens": 2, "ignore_eos": True}, {"max_tokens": 8, "temperature": 1.6}
+        requests += [
+            Request(drawing.prompt(random, 10), {"temperature": 0, **ending}, arrives=start),
+            Request(drawing.prompt(random, 150), hot, arrives=start + 2 - lead),
+            Request(drawing.prompt(random, 200), {"temperature": 0, "max_tokens": 8}),
+        ]
+        requests[-1].arrives = start + 2
+    return Wave(requests)
 
 
 def _each(*traits: Trait) -> list[list[Trait]]:
@@ -63,7 +79,6 @@ def _modes(mode: str, engine: str) -> Feature:
 
 
 _EDGE, _CROWDED = [BEFORE_A_BOUNDARY], [BEFORE_A_BOUNDARY, BEFORE_A_BOUNDARY, LONG]
-_EVERY_THIRD = [SHORT, SHORT, LONG]
 _SEEDS = [[t.exact_seed], [t.seed], [t.top_k, t.logit_bias, t.exact_seed]]
 _PROCESSORS = [[t.echo], [t.rota], [t.echo, t.rota, t.temperature]]
 
@@ -112,10 +127,7 @@ FEATURES = [
     ),
     Feature("sitting out a step", "async", _each(t.logprobs), "sat out", lengths=[SHORT]),
     Feature("sync: penalties", "sync", _each(*_PENALTIES)),
-    # A greedy prompt ends its last chunk in a quiet step, in a row that a random request had.
-    Feature(
-        "sync: reordered batch", "sync", _each(t.temperature), "chunked", 24, _EVERY_THIRD, pace=8
-    ),
+    Feature("sync: reordered batch", "sync", event="chunked", script=_overtaking),
     Feature("sync: chunks beside a grammar", "sync", _each(t.regex), "chunked", 9, [SHORT, LONG]),
     Feature("sync: logits processors", "sync", _PROCESSORS),
     _modes("raw_logits", "sync"),
@@ -130,10 +142,11 @@ FEATURES = [
     Feature("drafts: bans", "ngram", _each(t.bad_phrases, t.allowed_token_ids), "drafts"),
     Feature("drafts: stops", "ngram", _each(t.min_tokens, t.stop_string, t.eos), "drafts"),
     Feature("drafts: grammars", "ngram", _each(t.regex, t.choice), "drafts"),
+    Feature("drafts: logprobs", "ngram", _each(t.logprobs), "drafts", lengths=[SHORT]),
     Feature(
-        "drafts: logprobs",
+        "drafts: other logprobs",
         "ngram",
-        _each(t.logprobs, t.all_logprobs, t.logprob_token_ids, t.prompt_logprobs),
+        _each(t.all_logprobs, t.logprob_token_ids, t.prompt_logprobs),
         "drafts",
     ),
     Feature("drafts: thinking_token_budget", "ngram", _each(t.thinking_token_budget), "drafts"),

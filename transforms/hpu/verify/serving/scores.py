@@ -71,13 +71,13 @@ def processed(logits: Bounds, request: Request, output: Sequence[int]) -> Bounds
         logits = logits.only(allowed)
     low, high = (_adjust(side.copy(), request, output) for side in (logits.low, logits.high))
     if not (temperature := params.get("temperature", 1.0)):
-        return Bounds(low, high)
+        return _underflow(Bounds(low, high))
     bounds = Bounds(low / temperature, high / temperature)
     if params.get("min_p"):
         bounds = _min_p(bounds, params["min_p"])
     if params.get("top_k"):
         bounds = _top_k(bounds, params["top_k"])
-    return _top_p(bounds, params["top_p"]) if "top_p" in params else bounds
+    return _top_p(bounds, params["top_p"]) if "top_p" in params else _underflow(bounds)
 
 
 def forced_token(request: Request, output: Sequence[int]) -> int | None:
@@ -138,6 +138,12 @@ def _top_p(bounds: Bounds, top_p: float) -> Bounds:
     least_below = light.sum() - _weight_above(high, light, low) + light * (high > low)
     surely = most < top_p * (most + least_below)
     return _keep(bounds, surely, least <= top_p * (least + most_below))
+
+
+def _underflow(bounds: Bounds) -> Bounds:
+    """If another request has `top_p`, vLLM applies 1.0 here, which drops a probability of zero."""
+    surely = bounds.low > bounds.high.max() + np.log(np.finfo(np.float32).tiny)
+    return _keep(bounds, surely, bounds.high > _NEVER)
 
 
 def _keep(bounds: Bounds, surely: NDArray[np.bool_], maybe: NDArray[np.bool_]) -> Bounds:

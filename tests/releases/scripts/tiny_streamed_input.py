@@ -17,6 +17,8 @@ ANSWER = 4
 async def main(folder):
     model = make_model(folder, "llama")
     settings = {"max_model_len": 512, "max_num_seqs": 4, "num_gpu_blocks_override": 32}
+    # With async scheduling, an empty step would take the request out of the batch between parts.
+    settings["async_scheduling"] = False
     engine = AsyncLLM.from_engine_args(AsyncEngineArgs(folder, enforce_eager=True, **settings))
     delta = RequestOutputKind.DELTA
     params = SamplingParams(temperature=0, max_tokens=ANSWER, ignore_eos=True, output_kind=delta)

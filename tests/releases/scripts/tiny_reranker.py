@@ -21,10 +21,10 @@ def main(folder):
     for first, second in PAIRS:
         tokens, types = random_tokens(first + second, first), [0] * first + [1] * second
         pair = {"compressed_token_type_ids": first}
-        params = PoolingParams(use_activation=False, extra_kwargs=pair)
+        params = PoolingParams(extra_kwargs=pair)
         [answer] = llm.classify({"prompt_token_ids": tokens}, pooling_params=params)
         true = model(torch.tensor([tokens]), token_type_ids=torch.tensor([types])).logits.item()
-        errors.append(round(abs(answer.outputs.probs[0] - true), 3))
+        errors.append(round(abs(torch.tensor(answer.outputs.probs[0]).logit().item() - true), 3))
     return errors
 
 

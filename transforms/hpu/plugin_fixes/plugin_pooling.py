@@ -18,6 +18,7 @@ READ_BY_HELPERS = {
     "vllm_gaudi.v1.attention.backends.hpu_attn.HPUAttentionMetadataV1": (
         "make_prefill_metadata window_attn_bias"
     ),
+    "vllm.model_executor.models.bert": "TOKEN_TYPE_SHIFT",
     "vllm.pooling_params.PoolingParams": "extra_kwargs requires_token_ids",
     "vllm.v1.pool.metadata.PoolingStates": "clean(self)",
     "vllm.v1.pool.metadata.PoolingMetadata": (

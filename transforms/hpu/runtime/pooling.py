@@ -66,14 +66,13 @@ def _forward(runner: Any, request: Any, positions: range) -> torch.Tensor:
     _, width, most_blocks = runner._get_prompt_bucketing_fn()([len(positions)], [past_blocks])
     width = max(width, len(positions))
     tokens = request.prompt_token_ids[positions.start : positions.stop]
-    inputs = {
-        "input_ids": _padded(runner, tokens, width, 0),
-        "positions": _padded(runner, list(positions), width, 0),
-    }
+    inputs = {"positions": _padded(runner, list(positions), width, 0)}
     second_text = (request.pooling_params.extra_kwargs or {}).get("compressed_token_type_ids")
     if second_text is not None:
         types = [int(position >= second_text) for position in positions]
         inputs["token_type_ids"] = _padded(runner, types, width, 0, torch.int32)
+        tokens = _with_types(tokens, types)
+    inputs["input_ids"] = _padded(runner, tokens, width, 0)
     most_blocks = max(most_blocks, past_blocks) if past_blocks else 0
     metadata = _attention_metadata(runner, request, positions, width, most_blocks)
     htorch.core.mark_step()
@@ -81,6 +80,13 @@ def _forward(runner: Any, request: Any, positions: range) -> torch.Tensor:
         hidden: torch.Tensor = runner.model.forward(**inputs)
     htorch.core.mark_step()
     return hidden.view(-1, hidden.shape[-1])[: len(positions)]
+
+
+def _with_types(tokens: list[int], types: list[int]) -> list[int]:
+    """BERT reads a token's type from a high bit of its id, which the plugin sets on the host."""
+    from vllm.model_executor.models.bert import TOKEN_TYPE_SHIFT
+
+    return [token | kind << TOKEN_TYPE_SHIFT for token, kind in zip(tokens, types, strict=True)]
 
 
 def _attention_metadata(

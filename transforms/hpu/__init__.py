@@ -39,7 +39,7 @@ TARGET = Target(
         package="vllm_gaudi",
         oldest="0.17.1",
         transforms=discover(f"{__name__}.plugin_fixes") + discover(f"{__name__}.plugin_ports"),
-        brings="logit_bias, min_tokens, min_p, chunked LoRA and oink on Gaudi",
+        brings="right sampling, drafts, LoRA and pooling on Gaudi",
         reached_modules=(
             "vllm_gaudi.distributed.device_communicators.hpu_communicator",
             "vllm_gaudi.lora.punica_wrapper.punica_hpu",

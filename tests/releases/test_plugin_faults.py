@@ -25,6 +25,8 @@ GRANITE = {
     "mamba_chunk_size": 128,
     "position_embedding_type": "nope",
 }
+CHUNKED, CONTIGUOUS = {"max_num_batched_tokens": 128}, {"VLLM_CONTIGUOUS_PA": "true"}
+GEMMA = {"sliding_window": 40, "layer_types": ["sliding_attention", "full_attention"]}
 MODERNBERT = {"local_attention": 32, "cls_token_id": 1, "sep_token_id": 2}
 DRAFTS = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 1}
 
@@ -46,7 +48,7 @@ def run(tmp_path):
 
 
 def test_each_refusal_names_its_feature(run):
-    told = run("tiny_refusals.py")
+    told = run("tiny_refusals.py", **MERGED)
     accepted = {case for case, message in told.items() if message is None}
     assert accepted == {"plain", "cap lifted", "within the window", "ordinary"}
     assert {case: it for case, it in told.items() if it and case not in it} == {}
@@ -85,9 +87,8 @@ def test_adapters_share_a_batch_with_the_base_model(run, settings, variables):
     [
         pytest.param("granitemoehybrid", GRANITE, {}, BATCHED, id="hybrid"),
         pytest.param("llama", {}, {"max_num_batched_tokens": 128}, MERGED, id="merged chunks"),
-        pytest.param(
-            *("mistral", {"sliding_window": 512}, {"max_num_batched_tokens": 256}, {}), id="window"
-        ),
+        pytest.param("mistral", {"sliding_window": 40}, CHUNKED, {}, id="window"),
+        pytest.param("gemma3_text", GEMMA, CHUNKED, CONTIGUOUS, id="window in some layers"),
     ],
 )
 def test_prompts_that_arrive_together(run, kind, shape, settings, variables):

@@ -78,6 +78,7 @@ SUBJECTS = {
     "plugin-retire-patches": Subject("vllm_gaudi/patches.py", "_patch_free_blocks", "torch"),
     "plugin-drafts": Subject(RUNNER_FILE, "_prepare_inputs", "torch"),
     "plugin-expert-weights": Subject("vllm_gaudi/ops/hpu_fp8.py", "apply_monolithic", "torch"),
+    "plugin-sliding-window": Subject(RUNNER_FILE, "_set_block_mapping", "torch"),
     "plugin-guards": Subject(RUNNER_FILE, "_execute_model_generic", "torch"),
     "plugin-inputs": Subject(RUNNER_FILE, "_prepare_input_ids", "torch"),
     "plugin-prompt-logprobs": Subject(RUNNER_FILE, "_get_prompt_logprobs_dict", "torch"),

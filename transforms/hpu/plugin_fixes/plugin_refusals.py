@@ -28,7 +28,7 @@ READ_BY_HELPERS = {
     "vllm.exceptions": "VLLMValidationError",
     "vllm.config.model.ModelConfig": (
         "is_encoder_decoder uses_alibi hf_text_config runner_type is_hybrid is_attention_free "
-        "max_model_len get_vocab_size(self)"
+        "max_model_len get_vocab_size(self) get_sliding_window(self)"
     ),
     "vllm.config.cache.CacheConfig": "sliding_window",
     "vllm.config.parallel.ParallelConfig": (

@@ -37,7 +37,7 @@ def check_request(prompt: Any, params: Any, refused_fields: Sequence[str]) -> No
 
 
 def _drop_needless_window(config: Any) -> None:
-    """A window that holds the whole context hides nothing, but a chunk would lose its mask."""
+    """A window that holds the whole context hides nothing, and only costs masks."""
     model = config.model_config
     if (config.cache_config.sliding_window or 0) >= model.max_model_len > 0:
         config.cache_config.sliding_window = model.hf_text_config.sliding_window = None
@@ -57,14 +57,19 @@ def _against_model(config: Any) -> Iterator[str]:
             "Soft-capped attention is not supported on Gaudi: the plugin leaves the cap out. To "
             "accept that, pass --hf-overrides '{\"attn_logit_softcapping\": null}'."
         )
-    # vLLM sets this window only for a model that has it in every layer.
-    if (window := config.cache_config.sliding_window) and model.runner_type == "generate":
+    if model.runner_type == "generate" and model.get_sliding_window() and _merges_prompts():
         yield (
-            "A sliding window in every layer is not supported on Gaudi: the plugin does not keep "
-            f"to it. Pass a --max-model-len of at most {window}."
+            "A sliding window is not supported on Gaudi with merged prefill: the prompts would see "
+            "each other. Unset VLLM_MERGED_PREFILL."
         )
     if model.runner_type == "pooling" and (model.is_hybrid or model.is_attention_free):
         yield "Pooling with Mamba layers is not supported on Gaudi. Use an attention-only model."
+
+
+def _merges_prompts() -> bool:
+    from vllm_gaudi.extension.runtime import get_config
+
+    return bool(get_config().merged_prefill)
 
 
 def _against_settings(config: Any) -> Iterator[str]:

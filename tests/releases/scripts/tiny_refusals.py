@@ -11,6 +11,7 @@ from vllm import EngineArgs, PoolingParams, SamplingParams
 from vllm.platforms import current_platform
 from vllm.pooling_params import LateInteractionParams
 
+LIFTED = {"attn_logit_softcapping": None, "sliding_window": None}
 STARTS = {
     "plain": ("llama", {}),
     "pipeline-parallel-size": ("llama", {"pipeline_parallel_size": 2}),
@@ -19,7 +20,7 @@ STARTS = {
     "Encoder-decoder": ("whisper", {}),
     "ALiBi": ("bloom", {}),
     "Soft-capped": ("gemma2", {}),
-    "cap lifted": ("gemma2", {"hf_overrides": {"attn_logit_softcapping": None}}),
+    "cap lifted": ("gemma2", {"hf_overrides": LIFTED}),
     "sliding window": ("mistral", {}),
     "within the window": ("mistral", {"max_model_len": 128}),
 }

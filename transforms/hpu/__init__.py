@@ -39,7 +39,7 @@ TARGET = Target(
         package="vllm_gaudi",
         oldest="0.17.1",
         transforms=discover(f"{__name__}.plugin_fixes") + discover(f"{__name__}.plugin_ports"),
-        brings="right sampling, drafts, LoRA and pooling on Gaudi",
+        brings="logit_bias, min_tokens, penalties, drafts and LoRA on Gaudi",
         reached_modules=(
             "vllm_gaudi.distributed.device_communicators.hpu_communicator",
             "vllm_gaudi.lora.punica_wrapper.punica_hpu",

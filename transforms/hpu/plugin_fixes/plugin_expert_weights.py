@@ -48,7 +48,7 @@ def route(layer, scores):
     return topk_weights, ids
 """,
     ),
-    files=("vllm_gaudi/ops/*",),
+    files=("vllm_gaudi/*",),
     triggers=("topk_weights.sum",),
     rewrite=rewrite,
 )

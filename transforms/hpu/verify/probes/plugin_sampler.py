@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-import numpy as np
+import torch
 
 from . import expect
 from ._scripted import VOCAB_SIZE, scripted
@@ -33,7 +33,7 @@ def probe_requests() -> None:
 
 
 def probe_grammar() -> None:
-    only_five = np.zeros((1, VOCAB_SIZE // 32), np.int32)
+    only_five = torch.zeros(1, VOCAB_SIZE // 32, dtype=torch.int32, device="cpu").numpy()
     only_five[0, 0] = 1 << 5
     grammar = SimpleNamespace(structured_output_request_ids=["bound"], grammar_bitmask=only_five)
     with scripted(asynchronous=False) as script:

@@ -82,5 +82,6 @@ def test_random_traffic(engine):
     seed = os.environ.get("FORGE_TEST_TRAFFIC_SEED", "0")
     count = int(os.environ.get("FORGE_TEST_TRAFFIC_COUNT", REQUESTS[engine]))
     status, report = send(pair("forged"), engine, "--seed", seed, "--count", count)
-    assert status == 0, f"To repeat: python -m tests.support.traffic ENGINE --seed ...\n{report}"
+    repeat = f"python -m tests.support.traffic {engine} --seed {seed} --count {count}"
+    assert status == 0, f"To repeat: {repeat}\n{report}"
     assert int(re.search(r"(\d+) requests", report)[1]) >= count

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -235,6 +236,12 @@ def test_random_traffic_follows_its_seed_and_suits_its_engine():
     used = {name for request in first.requests + other.requests for name in request.params}
     assert used >= {"top_k", "seed", "bad_words", "logprobs"}
     assert not used & {"min_p", "logit_bias", "extra_args"}
+
+
+def test_the_judge_imports_neither_forge_nor_its_sampler():
+    for path in Path(scores.__file__).parent.glob("*.py"):
+        imports = re.findall(r"(?m)^\s*(?:from|import) (\S+)", path.read_text())
+        assert [name for name in imports if re.search(r"forge|^\.\.(?!probes)", name)] == [], path
 
 
 def test_the_manual_lists_each_feature():

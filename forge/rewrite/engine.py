@@ -20,7 +20,7 @@ from .workspace import Workspace
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_FILES_WORTH_A_PROCESS = 500
+_BYTES_WORTH_A_PROCESS = 1_000_000
 
 
 def rewrite(
@@ -60,7 +60,8 @@ def spread(
     workspace: Workspace, function: Callable[[Item], Result], items: Sequence[Item]
 ) -> list[Result]:
     """`map`, on two cores where the tree is large enough for that to pay."""
-    each = shared_map if len(workspace.sources) > _FILES_WORTH_A_PROCESS else map
+    size = sum(map(len, workspace.sources.values()))
+    each = shared_map if size > _BYTES_WORTH_A_PROCESS else map
     return list(each(function, items))
 
 

@@ -28,6 +28,7 @@ def probe() -> None:
         return hidden_states[pooling_metadata.pooling_cursor.last_token_indices_gpu]
 
     request = SimpleNamespace(
+        req_id="text",
         prompt_token_ids=_PROMPT,
         block_ids=[[7]],
         pooling_params=PoolingParams(task="embed"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
@@ -9,21 +10,7 @@ from tests.support.releases import forged
 from tests.support.verifying import MODEL, names, simulate_script, verify
 
 VERSION = "0.26.0"
-PLUGIN_FAULTS = {
-    "plugin-decode-buckets",
-    "plugin-hybrid-prefill",
-    "plugin-layer-refs",
-    "plugin-lora",
-    "plugin-lora-management",
-    "plugin-lora-rows",
-    "plugin-merged-prefill",
-    "plugin-oink",
-    "plugin-pooling",
-    "plugin-refusals",
-    "plugin-retire-patches",
-    "plugin-sampler",
-    "plugin-streamed-input",
-}
+PLUGIN_FAULTS = {transform.id for transform in TARGET.companion.transforms}
 
 
 @pytest.fixture

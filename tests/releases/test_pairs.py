@@ -32,7 +32,7 @@ def test_a_later_vllm_is_refused(tmp_path, version, missing):
 def test_the_summary_of_both_fits_a_screen(tmp_path):
     result = forge("build", "--source", "0.26.0", "--plugin", stock_plugin(), cwd=tmp_path)
     assert len(result.stdout.splitlines()) <= 24
-    assert "Feature: some KV connectors" in result.stdout
+    assert "Feature: simple KV offloading" in result.stdout
 
 
 @pytest.mark.parametrize("version", ["0.21.0", "0.24.0"])

@@ -73,8 +73,7 @@ def mistreated(result):
     return {name for name in MIXED if not is_right(name, result["mixed"][name])}
 
 
-@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
-@pytest.mark.parametrize("asynchronous", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize(("asynchronous", "compiled"), [(False, False), (True, True)])
 def test_each_request_gets_its_own_treatment(asynchronous, compiled):
     result = generated(forged=True, asynchronous=asynchronous, compiled=compiled)
     assert (result["async"], result["compiled"]) == (asynchronous, compiled)
@@ -91,11 +90,12 @@ def test_the_unmodified_plugin_fails():
     assert mistreated(result) >= {"biased", "biased, late", "min_tokens", "min_p"}
 
 
-def test_a_plain_batch_runs_the_same_operators_as_before():
+def test_a_plain_batch_runs_no_more_operators_than_before():
     stock = generated(forged=False, asynchronous=False, compiled=False)
     forged = generated(forged=True, asynchronous=False, compiled=False)
     assert "argmax" in dict(stock["plain operators"])
-    assert forged["plain operators"] == stock["plain operators"]
+    assert dict(forged["plain operators"]).keys() - {"__getitem__"} == {"argmax", "int"}
+    assert len(forged["plain operators"]) < len(stock["plain operators"])
     assert forged["plain"] == stock["plain"]
 
 

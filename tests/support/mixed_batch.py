@@ -89,13 +89,13 @@ def through_engine(options):
 
 
 def _count_drafts(engine, runner):
-    verify, counts = runner.rejection_sampler.forward, []
+    execute, counts = runner.execute_model, []
 
-    def counted(drafts, *arguments):
-        counts.append(sum(drafts.num_draft_tokens))
-        return verify(drafts, *arguments)
+    def counted(work):
+        counts.extend(map(len, work.scheduled_spec_decode_tokens.values()))
+        return execute(work)
 
-    runner.rejection_sampler.forward = counted
+    runner.execute_model = counted
     _generate(engine, WITH_DRAFTS)
     return sum(counts)
 

@@ -60,7 +60,7 @@ class Host:
                 if self.step >= last_arrival and not self._busy():
                     break
                 if self.step > MAX_STEPS:
-                    raise TimeoutError(f"requests are unfinished after {MAX_STEPS} steps")
+                    raise TimeoutError(f"unfinished after {MAX_STEPS} steps: {self._unfinished()}")
                 self.scheduler.max_num_scheduled_tokens = wave.budgets.get(self.step, budget)
                 for output in self.llm.step():
                     _note(self._answer(output.request_id), output)
@@ -74,6 +74,13 @@ class Host:
         core = self.llm.engine_core.engine_core
         return bool(
             self.llm.has_unfinished_requests() or self.scheduler.has_requests() or core.batch_queue
+        )
+
+    def _unfinished(self) -> str:
+        return "; ".join(
+            f"{name} is {request.status} with {request.num_computed_tokens} of "
+            f"{request.num_tokens} tokens, last scheduled {self._answer(name).steps[-4:]}"
+            for name, request in self.scheduler.requests.items()
         )
 
     def _answer(self, request_id: str) -> Answer:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from .engines import ADAPTERS
+from .engines import ADAPTERS, MAX_LENGTH
 from .traffic import Request
 from .vocabulary import COMMON, EOS, FLAT, SIZE, THINK_START, successor, text
 
@@ -89,7 +89,9 @@ def stop_string(random: Random, request: Request) -> None:
 
 
 def min_tokens(random: Random, request: Request) -> None:
-    request.params["min_tokens"] = random.randint(1, request.params["max_tokens"])
+    """No more than the context has room for, or no answer is right."""
+    wanted = random.randint(1, request.params["max_tokens"])
+    request.params["min_tokens"] = min(wanted, MAX_LENGTH - len(request.prompt))
     request.params["stop_token_ids"] = _some(random, request)
 
 

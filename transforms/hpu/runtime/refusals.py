@@ -9,16 +9,17 @@ _NO_ALIBI = (
 )
 
 # vLLM does not tell the platform which of a process's engines a request is for.
-_largest_vocabulary = 0
+_largest_vocabulary = _longest_context = 0
 
 
 def check_config(config: Any) -> None:
-    global _largest_vocabulary
+    global _largest_vocabulary, _longest_context
     if config.model_config is not None:
         _drop_needless_window(config)
         if reasons := [*_against_model(config), *_against_settings(config)]:
             raise ValueError(" ".join(reasons))
         _largest_vocabulary = max(_largest_vocabulary, config.model_config.get_vocab_size())
+        _longest_context = max(_longest_context, config.model_config.max_model_len)
 
 
 def check_attention(alibi_slopes: object) -> None:
@@ -108,6 +109,10 @@ def _against_request(
     yield from _outside_vocabulary("allowed_token_ids", params.allowed_token_ids)
     if params.min_tokens:  # only then do they index the logits
         yield from _outside_vocabulary("stop_token_ids", params.stop_token_ids)
+        # vLLM would never end such a request, and those behind it would wait.
+        room = _longest_context - len(prompt.get("prompt_token_ids") or ())
+        if 0 < room < params.min_tokens:
+            yield "min_tokens", f"min_tokens does not fit the context. Ask for at most {room}."
     defaults = SamplingParams()
     for name in refused_fields:
         value, default = getattr(params, name), getattr(defaults, name)

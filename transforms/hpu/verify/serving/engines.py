@@ -28,8 +28,7 @@ _SHARED = {
 }
 REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
 _PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
-# The fewest that cover all traffic, as VLLM_FULL_WARMUP demands. With one length of query, the
-# plugin's warm-up misses a path that prompts with a context take.
+# The fewest that cover all traffic, so that the stock plugin too gets by with its guards skipped.
 _FEW_BUCKETS = {
     "VLLM_BUCKETING_STRATEGY": "lin",
     **{f"VLLM_PROMPT_QUERY_BUCKET_{end}": "64" for end in ("MIN", "STEP")},

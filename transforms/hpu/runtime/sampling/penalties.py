@@ -45,9 +45,10 @@ class Penalties:
         columns, ends = torch.arange(ids.shape[1], device=ids.device), self.ends[:, None]
         is_seen = columns < ends
         if self.factors:
+            if_positive, if_negative = self.factors
             seen = torch.where(is_seen, ids, ids[:, :1])
             before = logits.gather(1, seen)
-            logits.scatter_(1, seen, before * torch.where(before > 0, *self.factors))
+            logits.scatter_(1, seen, before * torch.where(before > 0, if_positive, if_negative))
         if self.amounts:
             frequency, presence = self.amounts
             is_output = is_seen & (columns >= self.starts[:, None])

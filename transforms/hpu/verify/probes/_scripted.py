@@ -68,7 +68,7 @@ class Script:
         for id in scheduled:
             it = self.requests[id]
             if id not in self.runner.requests:
-                new = id, it.prompt, [], it.params, None, (list(it.blocks),), it.computed, None
+                new: Any = id, it.prompt, [], it.params, None, ([*it.blocks],), it.computed, None
                 work.scheduled_new_reqs.append(NewRequestData(*new))
                 continue
             cached.req_ids.append(id)

@@ -15,7 +15,7 @@ def probe() -> None:
     embed = torch.compile(lambda ids: ids[:, :, None] + 0.0, backend="hpu_backend", dynamic=False)
     skipped = []
 
-    def forward(input_ids: torch.Tensor, **_: Any) -> torch.Tensor:
+    def forward(input_ids: torch.Tensor, **_: Any) -> Any:
         skipped.append(torch._dynamo.eval_frame._stance.skip_guard_eval_unsafe)
         return embed(input_ids)
 

@@ -1,15 +1,16 @@
 """The plugin's runner samples each request as it asks, in a batch that is padded and reordered."""
 
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 
 from . import expect
 from ._scripted import VOCAB_SIZE, scripted
 
-_PAIR = {"allowed_token_ids": [11, 12], "logit_bias": {11: 1}}
+_PAIR: dict[str, Any] = {"allowed_token_ids": [11, 12], "logit_bias": {11: 1}}
 # What each asks for after the prompt [10], and the three tokens that it must get.
-_WANTED = {
+_WANTED: dict[str, tuple[dict[str, Any], list[int]]] = {
     "plain": ({}, [11, 12, 13]),
     "logit_bias": ({"logit_bias": {1000: 100}}, [1000] * 3),
     "min_tokens": ({"min_tokens": 2, "stop_token_ids": [11, 14]}, [12, 13, 14]),

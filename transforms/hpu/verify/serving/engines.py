@@ -28,6 +28,7 @@ _SHARED = {
 }
 REASONING = {"reasoning_start_str": text(THINK_START), "reasoning_end_str": text(THINK_END)}
 _PROCESSORS = [f"{__package__}.processors:{name}" for name in ("Echo", "Rota")]
+_FULL_WARMUP = {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true"}
 # The fewest that cover all traffic, so that the stock plugin too gets by with its guards skipped.
 _FEW_BUCKETS = {
     "VLLM_BUCKETING_STRATEGY": "lin",
@@ -85,7 +86,7 @@ ENGINES = {
     ),
     "compiled": Engine(
         {"enforce_eager": False, "max_num_seqs": 4, "logits_processors": _PROCESSORS},
-        {"VLLM_SKIP_WARMUP": "false", "VLLM_FULL_WARMUP": "true", **_FEW_BUCKETS},
+        _FULL_WARMUP | _FEW_BUCKETS,
     ),
     "uncached": Engine(
         {
@@ -114,5 +115,7 @@ ENGINES = {
             "logprobs_mode": "processed_logprobs",
         }
     ),
+    # The plugin's own buckets, which lack some shapes of this traffic.
+    "compiled-defaults": Engine({"enforce_eager": False, "max_num_seqs": 2}, _FULL_WARMUP),
     "chunked-embedder": Engine({"runner": "pooling"}, model="embedder"),
 }

@@ -3,8 +3,7 @@
 import pytest
 
 from forge_transforms.hpu import TARGET
-from forge_transforms.hpu.simulator.staging import with_code
-from forge_transforms.hpu.verify.interpreter import PROBES_FOLDER, Interpreter
+from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
 from tests.support.releases import forged
@@ -69,7 +68,6 @@ def test_lora_on_chunked_layers_and_oink_during_generation(both_forged, tmp_path
     result = simulate_script(
         both_forged,
         *("plugin_generation.py", MODEL, tmp_path),
-        **with_code({}, PROBES_FOLDER),
         VLLM_ROW_PARALLEL_CHUNKS="2",
         VLLM_USE_OINK_OPS="1",
         VLLM_ENABLE_V1_MULTIPROCESSING="0",  # so that the script sees the provider's calls

@@ -6,8 +6,7 @@ import zipfile
 
 import pytest
 
-from forge_transforms.hpu.simulator.staging import with_code
-from forge_transforms.hpu.verify.interpreter import PROBES, PROBES_FOLDER, Interpreter
+from forge_transforms.hpu.verify.interpreter import PROBES, Interpreter
 from forge_transforms.hpu.verify.probing import find_probes
 from tests.support.environments import install, stock_plugin
 from tests.support.releases import forged, wheel
@@ -30,7 +29,7 @@ def expect_each_is_noticed(env, stock_wheel, sites, folder):
             cases[repr(site)] = str(path), text, site.step
     (folder / "cases").write_text(json.dumps(cases))
 
-    outcomes = simulate_script(env, "put_back.py", folder / "cases", **with_code({}, PROBES_FOLDER))
+    outcomes = simulate_script(env, "put_back.py", folder / "cases")
     for name, outcome in outcomes.items():
         print(name, outcome.get("result"), outcome.get("detail"), sep="\n    ")
     noticed = [

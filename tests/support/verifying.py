@@ -4,6 +4,9 @@ import json
 import sys
 from pathlib import Path
 
+from forge_transforms.hpu.simulator.staging import with_code
+from forge_transforms.hpu.verify.interpreter import PROBES_FOLDER
+
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
@@ -37,6 +40,6 @@ def names(checks, *results):
 
 def simulate_script(env, name, *arguments, **variables):
     """Run a script over the simulator, and give the JSON that it prints after `RESULT`."""
-    ran = env.simulate("python", SCRIPTS / name, *arguments, **variables)
+    ran = env.simulate("python", SCRIPTS / name, *arguments, **with_code(variables, PROBES_FOLDER))
     assert ran.returncode == 0, ran.stdout[-4000:] + ran.stderr[-4000:]
     return json.loads(ran.stdout.rpartition("RESULT ")[2].splitlines()[0])

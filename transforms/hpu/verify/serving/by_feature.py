@@ -9,7 +9,7 @@ from ..probes._results import write
 from .engines import ENGINES
 from .features import FEATURES
 from .outcome import conclude
-from .trial import trial
+from .trial import absent_parameters, trial
 
 
 def main(results: Path, on_card: bool, wanted: Callable[[str], bool]) -> None:
@@ -17,6 +17,9 @@ def main(results: Path, on_card: bool, wanted: Callable[[str], bool]) -> None:
     for engine, features in groupby(chosen, key=lambda feature: feature.engine):
         with trial(ENGINES[engine], on_card) as tried:
             for feature in features:
+                if (name := feature.name.rpartition(" ")[2]) in absent_parameters():
+                    write(results, feature.name, result="not-needed", detail=f"vLLM has no {name}")
+                    continue
                 write(results, feature.name)  # it has started
                 check = conclude(feature, tried.run, tried.new_judge())
                 write(results, feature.name, **check)

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file
-from vllm import EngineArgs, LLMEngine, PoolingParams, SamplingParams
-from vllm.config import ReasoningConfig
+from vllm import EngineArgs, LLMEngine, PoolingParams, SamplingParams, config
 from vllm.lora.request import LoRARequest
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.usage.usage_lib import UsageContext
@@ -33,10 +32,11 @@ class Host:
         arguments = EngineArgs(
             model=str(folder),
             tokenizer=str(folder / "tokenizer"),
-            reasoning_config=None if engine.embeds else ReasoningConfig(**REASONING),
             disable_log_stats=True,
             **engine.arguments,
         )
+        if hasattr(config, "ReasoningConfig") and not engine.embeds:
+            arguments.reasoning_config = config.ReasoningConfig(**REASONING)
         self.llm = LLMEngine.from_engine_args(arguments, UsageContext.OPENAI_API_SERVER)
         client = self.llm.engine_core
         self.scheduler = client.engine_core.scheduler

@@ -27,6 +27,7 @@ class Trial:
 
     def run(self, wave: Wave, judge: Judge) -> list[Verdict]:
         """Raises `Died` or `Refused`. A refused request has no fault: the caller knows better."""
+        wave = replace(wave, requests=[*map(_for_this_release, wave.requests)])
         answers = self.server.serve(wave)
         pairs = zip(wave.requests, answers, strict=True)
         return [Verdict(*pair, self._fault(*pair, judge)) for pair in pairs]
@@ -43,6 +44,18 @@ class Trial:
         except Wrong as wrong:
             return str(wrong)
         return None
+
+
+def absent_parameters() -> set[str]:
+    """Those of the traffic that an older vLLM does not have."""
+    from vllm import SamplingParams
+
+    return {"logprob_token_ids", "thinking_token_budget"} - {*SamplingParams.__struct_fields__}
+
+
+def _for_this_release(request: Request) -> Request:
+    absent = absent_parameters()
+    return replace(request, params={k: v for k, v in request.params.items() if k not in absent})
 
 
 @contextmanager

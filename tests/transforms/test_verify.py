@@ -31,7 +31,8 @@ def test_the_probes_that_need_the_plugin_are_those_of_the_companion():
 
 @pytest.mark.parametrize("package", [probes, simulator])
 def test_what_runs_in_the_users_interpreter_needs_no_forge(package):
-    allowed = {*sys.stdlib_module_names, "habana_frameworks", "torch", "vllm", "vllm_gaudi"}
+    installed = {"habana_frameworks", "torch", "transformers", "vllm", "vllm_gaudi"}
+    allowed = {*sys.stdlib_module_names, *installed}
     folder = Path(package.__file__).parent
     for path in set(folder.glob("*.py")) - {folder / "__main__.py", folder / "staging.py"}:
         for node in ast.walk(ast.parse(path.read_bytes())):

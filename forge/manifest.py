@@ -56,6 +56,11 @@ class Manifest:
 
 
 def outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
+    optional = {
+        "carried": [asdict(file) for file in outcome.carried],
+        "refused": outcome.refused,
+        "supplied": sorted(outcome.supplied),
+    }
     return {
         "id": outcome.id,
         "status": outcome.status.value,
@@ -63,7 +68,7 @@ def outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
         "left": [asdict(finding) for finding in outcome.left],
         "evidence": outcome.evidence,
         "runtime": sorted(outcome.runtime),
-    } | ({"carried": [asdict(file) for file in outcome.carried]} if outcome.carried else {})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _parse(data: bytes, origin: object, way_on: str) -> Manifest:
@@ -90,6 +95,8 @@ def _outcome(entry: dict[str, Any]) -> Outcome:
         evidence=entry["evidence"],
         runtime=set(entry["runtime"]),
         carried=[_known(Carried, file) for file in entry.get("carried", ())],
+        refused=dict(entry.get("refused", {})),
+        supplied=set(entry.get("supplied", ())),
     )
 
 

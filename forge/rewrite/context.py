@@ -90,6 +90,14 @@ class Context:
         """Declare what the new code reads from a module or class: `name` or `name(a, b)`."""
         self.outcome.needs += [f"{owner}.{member}" for member in members] or [owner]
 
+    def supplies(self, owner: str, *members: str) -> None:
+        """Declare the members that a class has lost, and that the new code makes up for."""
+        self.outcome.supplied |= {f"{owner}.{member}" for member in members}
+
+    def refuse(self, feature: str, reason: str) -> None:
+        """Declare a feature that the new code refuses at start. The reports list it."""
+        self.outcome.refused[feature] = reason
+
     def account_for(self, *words: str, unless: Callable[[str], bool] = lambda path: False) -> None:
         """Report each mention of these words that has not been edited, left or accepted."""
         for file in self.files(*words, unless=unless):

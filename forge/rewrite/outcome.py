@@ -72,6 +72,10 @@ class Outcome:
     evidence: str = ""
     runtime: set[str] = field(default_factory=set)
     carried: list[Carried] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    """The features that its code refuses at start, each with the reason."""
+    supplied: set[str] = field(default_factory=set)
+    """The qualified names that upstream lacks, and that its code makes up for."""
     drafts: dict[str, Draft] = field(default_factory=dict)
     """For each file that it changed, or whose code it relies on."""
     needs: list[str] = field(default_factory=list)

@@ -12,11 +12,12 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL
+from typing import TypeVar
 
 import click
 from packaging.utils import parse_wheel_filename
@@ -34,6 +35,7 @@ from . import whole_file
 
 FORGE = [str(Path(sys.executable).with_name("forge"))]
 WHEEL = [sys.executable, "-m", "wheel"]
+Content = TypeVar("Content")
 
 
 @click.command()
@@ -124,22 +126,24 @@ def _floor(target: Target, wheel: Path) -> None:
 def _tenfold(target: Target, tree: Tree, path: Path) -> Path:
     """Nine more copies of the package inside it. The transforms that sweep rewrite them too."""
 
-    def with_copies(count: int) -> dict[str, File]:
-        return dict(tree.files) | {
-            name.replace("/", f"/copy{copy}/", 1): tree.files[name]
+    def with_copies(originals: Mapping[str, Content], count: int) -> dict[str, Content]:
+        return dict(originals) | {
+            name.replace("/", f"/copy{copy}/", 1): originals[name]
             for copy in range(count)
-            for name in copied
+            for name in sorted(copied & originals.keys())
         }
 
     # Some code is known only at its own path, and its copies would stop the build.
     copied = set(tree.files)
     while strays := {
         drift.file.replace("/copy0/", "/")
-        for outcome in _plan(target, replace(tree, files=with_copies(1))).main.outcomes
+        for outcome in _plan(
+            target, replace(tree, sources=with_copies(tree.sources, 1))
+        ).main.outcomes
         for drift in outcome.drift
     }.intersection(copied):
         copied -= strays
-    files = with_copies(9)
+    files = with_copies(tree.files, 9)
     info = f"{tree.name}-{tree.version}.dist-info"
     files |= {f"{info}/{name}": file for name, file in tree.dist_info.items()}
     record = "".join(f'"{name}",{file.hash},{file.size}\n' for name, file in files.items())

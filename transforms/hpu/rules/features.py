@@ -1,0 +1,50 @@
+"""The plugin's optional features, by their modules. All other modules are its core."""
+
+MLA = "MLA"
+HYBRIDS = "hybrid models"
+MULTIMODAL = "multimodal models"
+CONNECTORS = "KV connectors"
+EAGLE = "EAGLE"
+MULTI_MODEL = "the multi-model server"
+EIGHT_BITS = "FP8 and W8A8 checkpoints"
+QUANTIZATION = "other quantization"
+OVERRIDES = "model overrides"
+TOOL_PARSERS = "tool parsers"
+
+# Patterns as `fnmatch` takes them. A module belongs to the first feature that matches.
+FEATURES = {
+    MLA: ("vllm_gaudi.attention.oot_mla", "vllm_gaudi.models.deepseek_v2"),
+    HYBRIDS: (
+        "vllm_gaudi.ops.hpu_mamba_mixer2",
+        "vllm_gaudi.ops.hpu_gdn_pytorch",
+        "vllm_gaudi.ops.*causal_conv1d*",
+        "vllm_gaudi.models.qwen3_5",
+        "vllm_gaudi.models.qwen3_next",
+    ),
+    MULTIMODAL: (
+        "vllm_gaudi.ops.hpu_conv",
+        "vllm_gaudi.ops.hpu_mm_encoder_attention",
+        "vllm_gaudi.models.interfaces",
+        "vllm_gaudi.models.utils",
+        "vllm_gaudi.models.*_vl*",
+        "vllm_gaudi.models.*_mm",
+        "vllm_gaudi.models.*_ocr",
+        "vllm_gaudi.models.*_vision",
+        "vllm_gaudi.models.kimi_k25*",
+        "vllm_gaudi.models.ovis",
+        "vllm_gaudi.models.pixtral",
+    ),
+    CONNECTORS: ("vllm_gaudi.distributed.kv_transfer.*", "vllm_gaudi.v1.kv_offload.*"),
+    EAGLE: ("vllm_gaudi.v1.spec_decode.*",),
+    MULTI_MODEL: ("vllm_gaudi.v1.engine.*", "vllm_gaudi.entrypoints.openai.multi_model_api_server"),
+    EIGHT_BITS: ("vllm_gaudi.ops.hpu_fp8", "vllm_gaudi.ops.hpu_compressed_tensors"),
+    QUANTIZATION: (
+        "vllm_gaudi.ops.hpu_awq",
+        "vllm_gaudi.ops.hpu_gptq",
+        "vllm_gaudi.ops.hpu_modelopt",
+        "vllm_gaudi.ops.hpu_mxfp4",
+        "vllm_gaudi.models.gptoss_mxfp4",
+    ),
+    OVERRIDES: ("vllm_gaudi.models.*",),
+    TOOL_PARSERS: ("vllm_gaudi.entrypoints.openai.tool_parsers*",),
+}

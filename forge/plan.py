@@ -1,14 +1,15 @@
 """Everything that a build would write, held in memory. `build`, `diff` and `check` share it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from . import __version__, gate, manifest, metadata
+from .carrying import Releases
 from .errors import ForgeError
 from .gate.pairing import Mismatch, mismatches
 from .manifest import Manifest
@@ -17,7 +18,6 @@ from .rewrite.context import Main
 from .rewrite.engine import rewrite, settle
 from .rewrite.notice import authors
 from .rewrite.outcome import Outcome, Status
-from .sources import read_source
 from .target import Distribution, Target
 from .tree import File, Tree, digest
 
@@ -105,14 +105,20 @@ class Plan:
 
 
 def make_plan(
-    target: Target, tree: Tree, plugin: Tree | None, selected: Collection[str], label: str
+    target: Target,
+    tree: Tree,
+    plugin: Tree | None,
+    selected: Collection[str],
+    label: str,
+    releases: Releases | None = None,
 ) -> Plan:
-    known = Main(release=partial(_release, target.distribution))
+    known = Main(release=(releases or Releases(target.distribution)).sources)
     plan = Plan(target, _part(target, target.distribution, tree, selected, label, known))
     main = plan.main
     if plugin and target.companion:
         statuses = {outcome.id: outcome.status for outcome in main.outcomes}
-        known = Main(statuses, target.workspace(tree.sources), main.changes, known.release)
+        workspace, made_for = target.workspace(tree.sources), plugin.version.base_version
+        known = Main(statuses, workspace, main.changes, known.release, made_for)
         with _about_the_plugin():
             plan.companion = _part(target, target.companion, plugin, selected, label, known)
 
@@ -135,10 +141,6 @@ def _about_the_plugin() -> Iterator[None]:
         yield
     except ForgeError as error:
         raise in_plugin(error) from error
-
-
-def _release(distribution: Distribution, version: str) -> Mapping[str, bytes]:
-    return read_source(version, distribution, note=lambda message: None).sources
 
 
 def in_plugin(error: ForgeError) -> ForgeError:

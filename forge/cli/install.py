@@ -57,6 +57,8 @@ def command(
         source = stock.unless_here(source, main)
         if plugin and not chosen.no_plugin:
             chosen = replace(chosen, plugin=stock.unless_here(chosen.plugin, plugin))
+        if chosen.carry_from and not stock.unless_here(chosen.carry_from, main):
+            chosen = replace(chosen, carry_from=str(stock.find(main)))
         uses_own_plugin = chosen.plugin is None and not chosen.no_plugin
         stock.check(main if source is None else None, plugin if uses_own_plugin else None)
         current.places.check_writable([current.store.folder])

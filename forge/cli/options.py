@@ -46,6 +46,12 @@ def choice(command: Command) -> Command:
             "--plugin", metavar="P", help="The plugin's wheel, or an environment with it."
         ),
         click.option("--no-plugin", is_flag=True, help="Ignore an installed plugin."),
+        click.option(
+            "--carry-from",
+            metavar="S",
+            help="The vLLM that the plugin was made for, if a port needs code of it. "
+            "Default: a download.",
+        ),
         click.option("--only", metavar="ID", multiple=True, help="Run only these transforms."),
         click.option("--skip", metavar="ID", multiple=True, help="Leave these transforms out."),
     ]

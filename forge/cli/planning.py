@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from ..carrying import Releases
 from ..errors import ForgeError
 from ..folders import STORE
 from ..metadata import checked_label
@@ -24,6 +26,7 @@ from ..tree import Tree
 class Choice:
     plugin: str | None = None
     no_plugin: bool = False
+    carry_from: str | None = None
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     local_version: str | None = None
@@ -39,9 +42,13 @@ def plan_for(
     """Without `find`, the active environment counts, but only while there is no `source`."""
     if "" in (source, choice.plugin):
         raise ForgeError("--source and --plugin cannot be empty. Is a shell variable unset?")
+    if choice.carry_from == "":
+        raise ForgeError("--carry-from cannot be empty. Is a shell variable unset?")
     label = checked_label(target.label if choice.local_version is None else choice.local_version)
     target.check_label(label)
     find = find or _in_active_environment(target, source)
+    main = target.distribution
+    releases = Releases(main, note, choice.carry_from, partial(find, main))
     plugin = _read_plugin(target, choice, find)
     selected = select(target, with_companion=bool(plugin), only=choice.only, skip=choice.skip)
     absent = target.companion.transforms if target.companion and not plugin else ()
@@ -52,7 +59,7 @@ def plan_for(
         warn(warning)
     if tree.version.is_devrelease:
         note(f"{tree.name} {tree.version} is a development version; forge is tested on releases.")
-    return make_plan(target, tree, plugin, selected, label)
+    return make_plan(target, tree, plugin, selected, label, releases)
 
 
 def require_sound(plan: Plan, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import difflib
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..plan import Plan
@@ -17,6 +17,8 @@ class FileChange:
     path: str
     before: bytes | None
     after: bytes
+    origin: str = ""
+    """Of a carried file. `before` is then the file there, which the source lacks."""
 
     @cached_property
     def patch(self) -> list[bytes]:
@@ -38,19 +40,31 @@ class FileChange:
 
 
 def file_changes(plan: Plan) -> list[FileChange]:
+    carried = {
+        c.file: (outcome.drafts[c.file].before, f"carried from {c.origin} of {c.release}")
+        for outcome in plan.outcomes
+        for c in outcome.carried
+    }
     return [
-        FileChange(path, part.tree.sources.get(path), data)
+        FileChange(path, before, data, origin)
         for part in plan.parts
         for path, data in sorted(part.changes.items())
+        for before, origin in [carried.get(path, (part.tree.sources.get(path), ""))]
     ]
 
 
 def as_patch(changes: list[FileChange]) -> bytes:
-    return b"".join(line for change in changes for line in change.patch)
+    """To be applied, it has to bring the carried files along. They come first, as they were."""
+    whole = [FileChange(c.path, None, c.before) for c in changes if c.origin and c.before]
+    # No patch adds an empty file.
+    edits = [replace(c, before=c.before or None) if c.origin else c for c in changes]
+    return b"".join(line for change in whole + edits for line in change.patch)
 
 
 def in_colour(changes: list[FileChange]) -> Iterator[str]:
     for change in changes:
+        if change.origin:
+            yield styled(change.origin, None, bold=True) + "\n"
         for number, line in enumerate(change.patch):
             text = line.decode(errors="replace").rstrip("\r\n")
             is_header = number < 2
@@ -58,6 +72,6 @@ def in_colour(changes: list[FileChange]) -> Iterator[str]:
 
 
 def as_stat(changes: list[FileChange]) -> list[str]:
-    rows = [(change.path, f"+{change.tally(b'+')}", f"-{change.tally(b'-')}") for change in changes]
+    rows = [(c.path, f"+{c.tally(b'+')}", f"-{c.tally(b'-')}", c.origin) for c in changes]
     added, removed = (sum(change.tally(sign) for change in changes) for sign in (b"+", b"-"))
     return [*table(rows, ""), f"{count(len(changes), 'file')} changed, +{added} -{removed}"]

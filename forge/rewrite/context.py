@@ -1,6 +1,7 @@
 """What a transform's `rewrite` is given."""
 
 import ast
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,6 +33,8 @@ class Main:
     changes: Mapping[str, bytes] = field(default_factory=dict)
     release: Callable[[str], Mapping[str, bytes]] = _no_release
     """The Python files of another of its releases."""
+    made_for: str = ""
+    """The release that the companion was made for."""
 
 
 class Context:
@@ -122,20 +125,20 @@ class Context:
 
     def carry(self, release: str, modules: Mapping[str, str]) -> None:
         """Add modules or packages of another release under new names. Their imports follow."""
-        sources = self.main.release(release)
+        present = self._workspace.sources
         for old, new in modules.items():
-            stem = old.replace(".", "/")
-            origins = [
-                path for path in sources if path == f"{stem}.py" or path.startswith(f"{stem}/")
-            ]
-            if not origins:
+            if any(self.outcome.id in authors(present[path]) for path in _files_of(new, present)):
+                continue  # a forged tree has it, and needs no other release
+            sources, stem = self.main.release(release), old.replace(".", "/")
+            if not (origins := _files_of(old, sources)):
                 raise Drift(f"{stem}.py", None, f"this module in {release}", "no such file")
             for origin in origins:
                 path = new.replace(".", "/") + origin.removeprefix(stem)
                 file = self._add(path, sources[origin])
                 file.package = package_of(origin)
                 file.move_imports(modules)
-                self.outcome.carried.append(Carried(path, release, origin))
+                digest = f"sha256:{hashlib.sha256(sources[origin]).hexdigest()}"
+                self.outcome.carried.append(Carried(path, release, origin, digest))
 
     def each(self, *steps: Callable[["Context"], None]) -> None:
         """Run independent steps, so that drift in one does not hide drift in the next."""
@@ -191,3 +194,8 @@ class Context:
         file.draft.is_new = True
         self.outcome.sites.append(Site(path, 1))
         return file
+
+
+def _files_of(module: str, paths: Iterable[str]) -> list[str]:
+    file, folder = (module.replace(".", "/") + end for end in (".py", "/"))
+    return [path for path in paths if path == file or path.startswith(folder)]

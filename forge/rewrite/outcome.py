@@ -60,6 +60,8 @@ class Carried:
     file: str
     release: str
     origin: str
+    digest: str = ""
+    """Of the file as it is there."""
 
 
 @dataclass

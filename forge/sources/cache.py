@@ -40,6 +40,10 @@ def cached_wheel(name: str, version: Version, note: Callable[[str], None]) -> Pa
             return download.replace(wheel)
 
 
+def unchecked_wheels(name: str, version: Version) -> list[Path]:
+    return sorted((_root(name) / str(version)).glob("*/*.whl"))
+
+
 def latest(name: str, note: Callable[[str], None]) -> Version:
     try:
         return pip.releases(name)[-1]

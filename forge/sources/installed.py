@@ -35,7 +35,7 @@ def read_installed(folder: Path, distribution: Project) -> Tree:
     site, package = folder.parent, distribution.package
     names = (name.partition("/")[2] for name in walk(site, [folder.name]))
     dist_info = {name: read_file(folder / name) for name in names if name not in _INSTALLER_FILES}
-    checkout = _editable_checkout(folder)
+    checkout = editable_checkout(folder)
     if checkout or not (folder / "RECORD").is_file():
         root = checkout or site
         if not (root / package).is_dir():
@@ -58,7 +58,7 @@ def read_installed(folder: Path, distribution: Project) -> Tree:
     return tree
 
 
-def _editable_checkout(dist_info: Path) -> Path | None:
+def editable_checkout(dist_info: Path) -> Path | None:
     path = dist_info / "direct_url.json"
     if not path.is_file():
         return None

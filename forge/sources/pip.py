@@ -21,11 +21,15 @@ _ANY_MACHINE = [
 ]
 
 
+class NoIndex(ForgeError):
+    pass
+
+
 def releases(name: str) -> list[Version]:
     command = _command("index", "versions", "--json", name)
     result = subprocess.run(command, env=pip_variables(), capture_output=True, text=True)
     if result.returncode:
-        raise ForgeError(
+        raise NoIndex(
             f"No package index offers {name}, or none can be reached, and there is no cached "
             "copy. Check pip's index settings, or pass a wheel with --source."
         )

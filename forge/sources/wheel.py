@@ -5,7 +5,9 @@ import stat
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import ForgeError
@@ -20,9 +22,14 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError, Va
 
 
 def read_wheel(path: Path, distribution: Project) -> Tree:
+    with refusing_damage(path), path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
+        return _read(path, stream.fileno(), archive.infolist(), distribution)
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
-            return _read(path, stream.fileno(), archive.infolist(), distribution)
+        yield
     except (*_DAMAGE, OverflowError) as error:
         raise ForgeError(
             f"{path} is cut short, damaged or not a wheel ({error}). Get a fresh copy."
@@ -40,16 +47,16 @@ def _read(
     if links := [m.filename for m in members if stat.S_ISLNK(m.external_attr >> 16)]:
         raise ForgeError(f"{path} has links, which may leave the tree: {checks.some(links)}.")
 
-    prefix = _dist_info_prefix(path, members)
-    dist_info, _ = _inflate(descriptor, [m for m in kept if m.filename.startswith(prefix)])
+    prefix = dist_info_prefix(path, members)
+    dist_info, _ = inflate(descriptor, [m for m in kept if m.filename.startswith(prefix)])
     dist_info = {name.removeprefix(prefix): file for name, file in dist_info.items()}
     version = checks.checked_version(path, dist_info, distribution)
 
     payload = [member for member in kept if not member.filename.startswith(prefix)]
     # Inflating and hashing release the GIL.
     with ThreadPoolExecutor(1) as pool:
-        other_half = pool.submit(_inflate, descriptor, payload[1::2])
-        files, sources = _inflate(descriptor, payload[::2])
+        other_half = pool.submit(inflate, descriptor, payload[1::2])
+        files, sources = inflate(descriptor, payload[::2])
         more_files, more_sources = other_half.result()
     files |= more_files
     checks.check_package(path, files, distribution)
@@ -71,7 +78,7 @@ def _read(
     )
 
 
-def _dist_info_prefix(path: Path, members: list[zipfile.ZipInfo]) -> str:
+def dist_info_prefix(path: Path, members: list[zipfile.ZipInfo]) -> str:
     tops = {member.filename.partition("/")[0] for member in members}
     folders = [top for top in tops if top.endswith(".dist-info")]
     if len(folders) != 1:
@@ -79,7 +86,7 @@ def _dist_info_prefix(path: Path, members: list[zipfile.ZipInfo]) -> str:
     return f"{folders[0]}/"
 
 
-def _inflate(
+def inflate(
     descriptor: int, members: list[zipfile.ZipInfo]
 ) -> tuple[dict[str, File], dict[str, bytes]]:
     """The members, and the contents of those that are Python."""

@@ -129,7 +129,7 @@ def make_plan(
         forged = {**tree.sources, **main.changes}
         with _about_the_plugin():
             plan.mismatches = mismatches(
-                companion.tree, companion.changes, target.companion, forged
+                companion.tree, companion.changes, target.companion, forged, outcomes
             )
         _tie(companion, main)
     return plan

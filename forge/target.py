@@ -37,6 +37,12 @@ class Companion(Distribution):
     """Modules that are loaded by name, beside those of its entry points."""
     known_misfits: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For a module of the plugin, what it does not fit even in a released pair: `Class.name`."""
+    features: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Its optional features, each with `fnmatch` patterns of modules. The rest is its core."""
+    messages: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The classes whose fields it must fit, each with the usual names of their variables."""
+    proven: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For a release of the plugin, those of the main distribution that it has been run with."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,15 @@
 """Whether a plugin's calls and subclasses fit the code that they call and derive from."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from inspect import Parameter, Signature
 
 from ..rewrite.index import Definition, Index
 from ..rewrite.module import Located, Module
 from ..rewrite.names import Function, qualified_imports, word_of
 from ..rewrite.signatures import decorators, misfit, of_call, signature
+from . import imports
+from .fields import Use
 
 # The place, the name that it does not fit, and why.
 Misfit = tuple[Located, str, str]
@@ -19,9 +21,8 @@ def misfits(
 ) -> Iterator[Misfit]:
     """With the code of these packages, less the names that are known not to fit."""
 
-    def is_theirs(name: str | None) -> bool:
-        parts = (name or "").split(".")
-        return parts[0] in packages and ".".join(parts[-2:]) not in known
+    def is_theirs(name: str) -> bool:
+        return name.partition(".")[0] in packages and short(name) not in known
 
     for call in file.near(ast.Call, "super()", *_names_from(file, packages)):
         if (name := file.resolve(call.func)) and is_theirs(name):
@@ -39,13 +40,23 @@ def misfits(
                 yield node, name, f"{node.name} does not implement this abstract method"
 
 
+def method_calls(file: Module, index: Index, uses: Iterable[Use]) -> Iterator[Misfit]:
+    """The calls of a message's methods. A subclass may take other arguments, so it is left out."""
+    for use in (use for use in uses if len(use.message.subclasses) == 1):
+        if use.field not in use.message.annotations and (call := file.call_of(use.node)):
+            method = index.member(use.message.definition, use.field)
+            yield from _call(file, call, _name(method), signature(index, method, is_bound=True))
+
+
+def short(qualified: str) -> str:
+    """`Class.name` or `module.name`, which stays the same when the owner moves."""
+    return ".".join(qualified.split(".")[-2:])
+
+
 def _names_from(file: Module, packages: Collection[str]) -> list[str]:
-    imports = [
-        n for n in file.near(ast.stmt, "import") if isinstance(n, ast.Import | ast.ImportFrom)
-    ]
     return [
         alias.asname or alias.name
-        for node in imports
+        for node in imports.statements(file)
         for alias, name in zip(node.names, qualified_imports(node, file.package), strict=True)
         if name.partition(".")[0] in packages
     ]
@@ -66,8 +77,18 @@ def _call(file: Module, call: ast.Call, name: str, wanted: Signature | None) -> 
         for handler in getattr(outer, "handlers", ())
         if handler.type
     )
-    if wanted and not is_tried and (reason := misfit(wanted, call)):
-        yield call, name, f"the call does not bind: {reason}"
+    if wanted and not is_tried and misfit(wanted, call):
+        yield call, name, f"the call does not bind: {'; '.join(_reasons(wanted, call))}"
+
+
+def _reasons(wanted: Signature, call: ast.Call) -> Iterator[str]:
+    """Binding stops at the first fault, and a message may have lost several fields."""
+    takes_any = any(p.kind is Parameter.VAR_KEYWORD for p in wanted.parameters.values())
+    kept = [k for k in call.keywords if takes_any or k.arg in (None, *wanted.parameters)]
+    if reason := misfit(wanted, ast.Call(call.func, call.args, kept)):
+        yield reason
+    if unknown := [repr(keyword.arg) for keyword in call.keywords if keyword not in kept]:
+        yield f"got an unexpected keyword argument {', '.join(unknown)}"
 
 
 def _override(

@@ -1,20 +1,24 @@
 """Check that a plugin fits the main distribution, both as they are forged."""
 
 import ast
-import configparser
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
-from ..errors import ForgeError
 from ..parallel import shared_map
-from ..rewrite.index import Index, prefixes
+from ..rewrite.index import Index
 from ..rewrite.lines import StockLines
-from ..rewrite.module import Module
-from ..rewrite.names import qualified_imports
-from ..rewrite.outcome import Site
+from ..rewrite.module import Located, Module
+from ..rewrite.names import import_origin
+from ..rewrite.outcome import Outcome, Site
 from ..target import Companion
 from ..tree import Tree
-from . import fit
+from . import fields, fit, imports, reach
+from .guards import is_asked_for
+from .messages import Messages
+
+_HIDDEN = "it is gone, and the default of getattr hides that"
+_UNHEEDED = "it is gone, so setting it has no effect"
 
 
 @dataclass(frozen=True, order=True)
@@ -23,96 +27,118 @@ class Mismatch:
     file: str
     line: int
     is_fatal: bool
-    """Whether the plugin's entry points or its worker reach the place."""
     problem: str = ""
-    """What is wrong with a name that does exist."""
+    """What is wrong, where that is more than an error for a name that is gone."""
+    feature: str = ""
+    """The optional feature that the file belongs to; none for the plugin's core."""
+    is_refused: bool = False
+    """Whether it does no harm, since a transform refuses that feature."""
+    names: tuple[str, ...] = ()
+    """What is imported from a module that is gone."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.problem in ("", _HIDDEN, _UNHEEDED)
 
 
 def mismatches(
-    plugin: Tree, changes: Mapping[str, bytes], companion: Companion, main: Mapping[str, bytes]
+    plugin: Tree,
+    changes: Mapping[str, bytes],
+    companion: Companion,
+    main: Mapping[str, bytes],
+    outcomes: Sequence[Outcome],
 ) -> list[Mismatch]:
-    sources = {**plugin.sources, **changes}
-    index, ours = Index({**main, **sources}), Index(sources)
-    theirs = {path.partition("/")[0] for path in main if "/" in path}
-    reached = _reach(ours, [*_entry_points(plugin), *companion.reached_modules])
+    pair = _Pair(plugin, {**plugin.sources, **changes}, companion, main, outcomes)
     stock_lines = StockLines(plugin.sources, changes)
 
     def check(modules: list[str]) -> list[Mismatch]:
-        found = []
-        for module in modules:
-            file = Module(ours.paths[module], sources[ours.paths[module]])
-            scopes = {module, *(scope for scope in reached if scope.startswith(f"{module}:"))}
-            for scope in scopes:
-                for statement in _body(file, scope):
-                    for name in _missing(file, statement, index, theirs):
-                        found.append(Mismatch(name, file.path, statement.lineno, scope in reached))
-            known = companion.known_misfits.get(module, ())
-            for node, name, problem in fit.misfits(file, index, theirs, known):
-                found.append(Mismatch(name, file.path, node.lineno, module in reached, problem))
-        return found
+        return [mismatch for module in modules for mismatch in pair.mismatches(module)]
 
     # Neighbours ask after the same modules, so each process takes runs of them.
-    modules = sorted(ours.paths)
-    batches = [modules[at : at + 24] for at in range(0, len(modules), 24)]
+    batches = [pair.modules[at : at + 24] for at in range(0, len(pair.modules), 24)]
     found = {mismatch for batch in shared_map(check, batches) for mismatch in batch}
-    return sorted(replace(m, line=stock_lines.of(Site(m.file, m.line)).line) for m in found)
+    return sorted({replace(m, line=stock_lines.of(Site(m.file, m.line)).line) for m in found})
 
 
-def _missing(file: Module, statement: ast.stmt, index: Index, packages: set[str]) -> Iterator[str]:
-    for name in _imports(statement, file):
-        module = name.rpartition(".")[0] if isinstance(statement, ast.ImportFrom) else name
-        if name.partition(".")[0] in packages:
-            if not index.is_module(module):
-                yield module
-            elif not index.imports(name):
-                yield name
+class _Pair:
+    def __init__(
+        self,
+        plugin: Tree,
+        sources: Mapping[str, bytes],
+        companion: Companion,
+        main: Mapping[str, bytes],
+        outcomes: Sequence[Outcome],
+    ) -> None:
+        ours = Index(sources)
+        self.modules = sorted(ours.paths)
+        self._sources, self._companion = sources, companion
+        self._index = Index({**main, **sources})
+        self._theirs = {path.partition("/")[0] for path in main if "/" in path}
+        roots = [*reach.entry_points(plugin), *companion.reached_modules]
+        self._reached = reach.scopes(ours, roots)
+        self._messages = Messages(self._index, main, companion.messages)
+        self._refused = {feature for outcome in outcomes for feature in outcome.refused}
+        self._supplied = {fit.short(name) for outcome in outcomes for name in outcome.supplied}
+
+    def mismatches(self, module: str) -> Iterator[Mismatch]:
+        path = self._index.paths[module]
+        file = Module(path, self._sources[path])
+        feature = _feature(module, self._companion)
+        is_refused = feature in self._refused
+        is_core = not feature and module.partition(".")[0] == self._companion.package
+        matters = (is_core or module in self._reached) and not is_refused
+        known = self._companion.known_misfits.get(module, ())
+        excused = {*known, *self._supplied}
+
+        def at(node: Located, name: str, is_fatal: bool, problem: str = "") -> Mismatch:
+            is_harmless = is_refused and not is_fatal
+            return Mismatch(name, path, node.lineno, is_fatal, problem, feature, is_harmless)
+
+        # An import that always runs stops the server even where its feature is refused.
+        scopes = {scope for scope in self._reached if scope.partition(":")[0] == module}
+        scopes |= {module} if is_core else set()
+        certain = {statement for scope in scopes for statement in reach.body(file, scope)}
+        for statement, name in imports.missing(file, self._index, self._theirs):
+            if fit.short(name) not in excused:
+                names = _taken(file, statement, name)
+                yield replace(at(statement, name, statement in certain), names=names)
+        for node, name, problem in fit.misfits(file, self._index, self._theirs, known):
+            yield at(node, name, matters, problem)
+        uses = fields.uses(file, self._messages, self._theirs)
+        for node, name, problem in fit.method_calls(file, self._index, uses):
+            if fit.short(name) not in known:
+                yield at(node, name, matters, problem)
+        gone = [*imports.missing_attributes(file, self._index, self._theirs), *_gone(file, uses)]
+        for node, name in gone:
+            if fit.short(name) not in excused:
+                problem = _effect(node)
+                yield at(node, name, matters and problem != _UNHEEDED, problem)
 
 
-def _reach(index: Index, roots: list[str]) -> set[str]:
-    """The modules and `module:function`s that always run once these roots are loaded."""
-    reached: set[str] = set()
-    pending = list(roots)
-    while pending:
-        scope = pending.pop()
-        module, _, function = scope.partition(":")
-        if scope in reached or module not in index.paths:
-            continue
-        reached.add(scope)
-        pending += prefixes(module)
-        file = index.file(module, f"def {function}") if function else index.file(module)
-        for statement in _body(file, scope):
-            pending += [prefix for name in _imports(statement, file) for prefix in prefixes(name)]
-            match statement:
-                case ast.Expr(ast.Call(func=called)) if qualified := file.resolve(called):
-                    pending.append(":".join(qualified.rsplit(".", 1)))
-    return reached
+def _feature(module: str, companion: Companion) -> str:
+    for feature, patterns in companion.features.items():
+        if any(fnmatchcase(module, pattern) for pattern in patterns):
+            return feature
+    return ""
 
 
-def _body(file: Module, scope: str) -> Iterator[ast.stmt]:
-    body = file.tree.body
-    if function := scope.partition(":")[2]:
-        functions = (s for s in body if isinstance(s, ast.FunctionDef) and s.name == function)
-        body = [statement for definition in functions for statement in definition.body]
-    return _unconditional(body)
+def _taken(file: Module, statement: imports.Import, missing: str) -> tuple[str, ...]:
+    is_module = isinstance(statement, ast.ImportFrom) and (
+        import_origin(statement, file.package) == missing
+    )
+    return tuple(alias.name for alias in statement.names) if is_module else ()
 
 
-def _unconditional(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    for statement in body:
-        yield statement
-        if isinstance(statement, ast.ClassDef):
-            yield from _unconditional(statement.body)
+def _gone(file: Module, uses: Sequence[fields.Use]) -> Iterator[tuple[ast.expr, str]]:
+    for use in (use for use in uses if use.message.lacks(use.field)):
+        if not is_asked_for(file, use.node, use.field):
+            yield use.node, f"{use.message.name}.{use.field}"
 
 
-def _imports(statement: ast.stmt, file: Module) -> list[str]:
-    is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-    return qualified_imports(statement, file.package) if is_import else []  # type: ignore[arg-type]
-
-
-def _entry_points(plugin: Tree) -> list[str]:
-    file = plugin.dist_info.get("entry_points.txt")
-    groups = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
-    try:
-        groups.read_string(file.read().decode() if file else "")
-    except (configparser.Error, ValueError) as error:
-        raise ForgeError(f"{plugin.origin} has a malformed entry_points.txt.") from error
-    return [value.replace(" ", "") for group in groups.values() for value in group.values()]
+def _effect(node: Located) -> str:
+    match node:
+        case ast.Call(args=[_, _, _]):
+            return _HIDDEN
+        case ast.Attribute(ctx=ast.Store()):
+            return _UNHEEDED
+    return ""

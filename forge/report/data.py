@@ -3,22 +3,29 @@
 from dataclasses import asdict
 from typing import Any
 
+from ..gate.pairing import Mismatch
 from ..manifest import outcome_as_dict
 from ..plan import Part, Plan
+from . import pairing
 from .summary import skip_flags
 
 
 def plan_as_dict(plan: Plan) -> dict[str, Any]:
+    hints = pairing.hints_for(plan, plan.mismatches)
     return {
         "ok": plan.is_sound,
         "target": plan.target.name,
         "distributions": [_part(plan, part) for part in plan.parts],
-        "mismatches": [
-            {"missing": m.missing, "file": m.file, "line": m.line, "fatal": m.is_fatal}
-            | ({"problem": m.problem} if m.problem else {})
-            for m in plan.mismatches
-        ],
+        "mismatches": [_mismatch(m, hints.get(m.missing, "")) for m in plan.mismatches],
+        "refused": pairing.refused(plan),
+        "unproven": pairing.is_unproven(plan),
     }
+
+
+def _mismatch(m: Mismatch, hint: str) -> dict[str, Any]:
+    optional = {"problem": m.problem, "feature": m.feature, "refused": m.is_refused, "hint": hint}
+    always = {"missing": m.missing, "file": m.file, "line": m.line, "fatal": m.is_fatal}
+    return always | {key: value for key, value in optional.items() if value}
 
 
 def _part(plan: Plan, part: Part) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import difflib
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -14,6 +15,7 @@ from pygments.token import STANDARD_TYPES
 from ..parsing import encoding_of
 from ..plan import Plan
 from ..rewrite.outcome import Outcome
+from . import pairing
 from .patch import FileChange
 from .text import count, plain
 
@@ -37,8 +39,19 @@ def page(plan: Plan) -> str:
 <body><nav><strong>forge</strong>{links}
 <a href="#dropped">Dropped files</a><a href="#requirements">Requirements</a></nav>
 <main><h1>{title}</h1>
-{"".join(sections)}{_packaging(plan)}</main></body></html>
+{_pairing(plan)}{"".join(sections)}{_packaging(plan)}</main></body></html>
 """
+
+
+def _pairing(plan: Plan) -> str:
+    breaks = Counter(mismatch.feature for mismatch in plan.mismatches if mismatch.is_refused)
+    rows = [(name, why, str(breaks[name])) for name, why in pairing.refused(plan).items()]
+    unproven = "<p>Unproven: this pair passes the check, but was never run.</p>"
+    refused = (
+        f'<section id="refused"><h2>{count(len(rows), "feature")} refused at start</h2>'
+        f"{_listing(('Feature', 'Reason', 'Breaks'), rows)}</section>"
+    )
+    return (unproven if pairing.is_unproven(plan) else "") + (refused if rows else "")
 
 
 def _changes(plan: Plan, outcome: Outcome, shown: set[str]) -> list[FileChange]:

@@ -1,36 +1,40 @@
 """What a plan holds and what stops it, for a person to read."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import groupby, product
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from itertools import groupby
 from textwrap import shorten, wrap
-
-from packaging.version import Version
 
 from ..plan import Part, Plan
 from ..rewrite.outcome import Outcome, Status
 from ..selection import with_dependants
-from .text import count, plain, styled, table
+from . import pairing
+from .text import WIDTH, count, plain, styled, table, wrapped
 
-_WIDTH = 100
-# What a screen of 24 lines has room for, beside the rest of a build's output.
-_MOST_ROWS, _MOST_FEATURES, _MOST_LINES_OF_IDS = 15, 5, 3
+# What a screen of 24 lines has room for, beside the paths of the wheels and the install commands.
+_MOST_LINES = 18
+# From the fullest form to the shortest: the lines of ids for a status, and the features named.
+_FORMS = ((3, 5), (2, 3), (1, 2), (1, 1))
 
 
 def overview(plan: Plan, verbose: bool) -> list[str]:
     """The whole summary of a build. Unless verbose, it fits a screen with any target."""
-    if verbose:
-        lines = statuses(plan) + _left_sites(plan)
-        lines += [line for part in plan.parts for line in packaging(part)]
-    else:
-        features = _features(plan, _MOST_FEATURES)
-        rows = _short_rows if len(plan.outcomes) + len(features) <= _MOST_ROWS else _by_status
-        lines = [line for part in plan.parts for line in [_title(part), *rows(part)]]
-        lines += [*features, _packaging_totals(plan)]
+    notes = pairing.notes(plan, verbose)
     if (companion := plan.target.companion) and not plan.companion:
         missing = f"Not included: {companion.brings} need the forged {companion.name} (--plugin)."
-        lines += _wrapped(missing, indent="")
-    return lines
+        notes += wrapped(missing, indent="")
+    if verbose:
+        lines = statuses(plan) + _left_sites(plan)
+        return lines + [line for part in plan.parts for line in packaging(part)] + notes
+
+    def form(rows: Callable[[Part], list[str]], features: int) -> list[str]:
+        lines = [line for part in plan.parts for line in [_title(part), *rows(part)]]
+        return [*lines, *_features(plan, features), _packaging_totals(plan), *notes]
+
+    forms = [form(_short_rows, _FORMS[0][1])]
+    forms += [form(partial(_by_status, most=ids), features) for ids, features in _FORMS]
+    return next((lines for lines in forms if len(lines) <= _MOST_LINES), forms[-1])
 
 
 def statuses(plan: Plan) -> list[str]:
@@ -56,17 +60,17 @@ def packaging(part: Part) -> list[str]:
     lines = []
     if dropped := part.tree.dropped:
         lines.append(styled(_dropped(dropped.values()), bold=True))
-        lines += _wrapped(", ".join(sorted(dropped)))
+        lines += wrapped(", ".join(sorted(dropped)))
     if part.requirement_changes:
         lines.append(styled(f"Requirements of {part.tree.name}", bold=True))
     by_reason = sorted(part.requirement_changes, key=lambda change: change.reason)
     for reason, group in groupby(by_reason, lambda change: change.reason):
         changes = list(group)
         removed = [c.old.partition(";")[0] for c in changes if c.old and not c.new]
-        lines += _wrapped(f"removed ({reason}): {', '.join(removed)}") if removed else []
+        lines += wrapped(f"removed ({reason}): {', '.join(removed)}") if removed else []
         for change in (change for change in changes if change.new):
             verb = f"{change.old} ->" if change.old else "added"
-            lines += _wrapped(f"{verb} {change.new} ({reason})")
+            lines += wrapped(f"{verb} {change.new} ({reason})")
     return lines
 
 
@@ -84,61 +88,12 @@ def problems(plan: Plan) -> list[str]:
                 lines += table([("expected:", drift.expected), ("found:", drift.found)], "    ")
             or_without = ", or --no-plugin" if part is plan.companion else ""
             lines.append(f"  To go on without it, pass {skip_flags(plan, outcome)}{or_without}.")
-    return lines + _mismatches(plan)
+    return lines + pairing.breaks(plan)
 
 
 def skip_flags(plan: Plan, outcome: Outcome) -> str:
     transforms = [transform for part in plan.parts for transform in part.distribution.transforms]
     return " ".join(f"--skip {id}" for id in with_dependants(outcome.id, transforms))
-
-
-def _mismatches(plan: Plan) -> list[str]:
-    if not plan.companion:
-        return []
-    main, plugin = plan.main.tree, plan.companion.tree
-    ours, theirs = f"{main.name} {main.version}", f"{plugin.name} {plugin.version}"
-    titles = {
-        False: f"{ours} lacks what {theirs} imports",
-        True: f"{ours} differs from what {theirs} expects",
-    }
-    lines = []
-    for is_fatal, has_problem in product((False, True), (True, False)):
-        kind = [
-            m for m in plan.mismatches if (m.is_fatal, bool(m.problem)) == (is_fatal, has_problem)
-        ]
-        if kind:
-            title = titles[has_problem]
-            title = title if is_fatal else f"warning: {title} in modules that load only on demand"
-            lines.append(styled(title, "red" if is_fatal else "yellow", bold=is_fatal))
-        for found in kind:
-            lines.append(plain(f"  {found.missing} ({found.file}:{found.line})"))
-            lines += _wrapped(found.problem, indent="    ")
-    if any(mismatch.is_fatal for mismatch in plan.mismatches):
-        lines.append(plain(f"  {_pairing_advice(plan, plan.companion)}"))
-    return lines
-
-
-def _pairing_advice(plan: Plan, companion: Part) -> str:
-    """A released plugin bears the number of the release that it fits; no other does."""
-    main, plugin = plan.main.tree, companion.tree
-
-    def has_failed(release: str) -> bool:
-        return not main.version.is_prerelease and Version(main.version.base_version) == Version(
-            release
-        )
-
-    fits = plugin.version.base_version
-    if not plugin.version.is_prerelease and not has_failed(fits):
-        return (
-            f"By its number, this plugin fits {main.name} {fits}: pass --source {fits}, "
-            "or --no-plugin."
-        )
-    known = plan.target.default_release
-    example = "" if has_failed(known) else f", such as {known}"
-    return (
-        f"The plugin's number does not tell which {main.name} it fits. Pass --no-plugin, or take "
-        f"both from unchanged releases of the same number{example}."
-    )
 
 
 def _title(part: Part) -> str:
@@ -149,7 +104,7 @@ def _short_rows(part: Part) -> list[str]:
     columns = max(
         (len(f"  {outcome.id}  already-applied  ") for outcome in part.outcomes), default=0
     )
-    room = max(_WIDTH - columns, 20)
+    room = max(WIDTH - columns, 20)
     return table(
         [
             (o.id, o.status.value, shorten(_detail(o), room, placeholder=" ..."))
@@ -158,8 +113,8 @@ def _short_rows(part: Part) -> list[str]:
     )
 
 
-def _by_status(part: Part) -> list[str]:
-    room = _WIDTH - len("  already-applied  000  ")
+def _by_status(part: Part, most: int) -> list[str]:
+    room = WIDTH - len("  already-applied  000  ")
     rows = []
     for status in Status:
         ids = [outcome.id for outcome in part.outcomes if outcome.status is status]
@@ -167,7 +122,7 @@ def _by_status(part: Part) -> list[str]:
             ", ".join(ids),
             room,
             break_on_hyphens=False,
-            max_lines=_MOST_LINES_OF_IDS,
+            max_lines=most,
             placeholder=" ...",
         )
         rows += [(status.value, str(len(ids)), line) for line in lines[:1]]
@@ -180,7 +135,7 @@ def _features(plan: Plan, most: int | None = None) -> list[str]:
     touched = Counter(site.feature for outcome in plan.outcomes for site in outcome.left)
     lines = []
     for feature, sites in touched.most_common(most):
-        lines += _wrapped(f"Left as found: {count(sites, 'site')}. Feature: {feature}", indent="")
+        lines += wrapped(f"Left as found: {count(sites, 'site')}. Feature: {feature}", indent="")
     if most and len(touched) > most:
         lines.append(f"Left as found: sites of {count(len(touched) - most, 'more feature')}.")
     return lines
@@ -191,7 +146,7 @@ def _left_sites(plan: Plan) -> list[str]:
     for outcome in (outcome for outcome in plan.outcomes if outcome.left):
         lines.append(styled(f"Left by {outcome.id}", bold=True))
         for site in outcome.left:
-            lines += _wrapped(f"{site.file}:{site.line} ({site.feature}): {site.reason}")
+            lines += wrapped(f"{site.file}:{site.line} ({site.feature}): {site.reason}")
     return lines
 
 
@@ -215,14 +170,3 @@ def _detail(outcome: Outcome) -> str:
     if outcome.left:
         detail.append(f"{len(outcome.left)} left as found")
     return "; ".join(detail)
-
-
-def _wrapped(text: str, indent: str = "  ") -> list[str]:
-    return wrap(
-        plain(text),
-        _WIDTH,
-        initial_indent=indent,
-        subsequent_indent=f"{indent}  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

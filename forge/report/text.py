@@ -4,9 +4,11 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from textwrap import wrap
 
 import click
 
+WIDTH = 100
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
     "applied": "green",
@@ -37,6 +39,19 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ", gap: str = "  ") ->
         return styled(cell, _COLOURS.get(cell)) + " " * (width - len(cell))
 
     return [(indent + gap.join(map(padded, row, widths))).rstrip() for row in cells]
+
+
+def wrapped(text: str, indent: str = "  ", most: int | None = None) -> list[str]:
+    return wrap(
+        plain(text),
+        WIDTH,
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder=" ...",
+    )
 
 
 def count(number: int, noun: str) -> str:

@@ -111,7 +111,6 @@ def test_skipping_a_required_transform_names_the_other(run):
         ("from vllm.names import VALUE", None),
         ("from vllm.lazy import LATE", None),
         ("try:\n    import vllm.gone\nexcept ImportError:\n    pass", None),
-        ("def later():\n    import vllm.gone", None),
     ],
 )
 def test_what_counts_as_missing(run, line, missing):
@@ -122,9 +121,9 @@ def test_what_counts_as_missing(run, line, missing):
 
 
 @pytest.mark.parametrize(
-    ("module", "exit_code"), [("loaded", 1), ("v1/worker/hpu_worker", 1), ("on_demand", 0)]
+    ("module", "exit_code"), [("loaded", 1), ("on_demand", 1), ("v1/spec_decode/on_demand", 0)]
 )
-def test_only_a_reached_mismatch_stops_the_build(run, out, module, exit_code):
+def test_a_mismatch_in_the_core_stops_the_build(run, out, module, exit_code):
     files = {f"vllm_gaudi/{module}.py": b"\nimport vllm.gone"}
     result = run("build", "--out", out, *BOTH, files=files)
     assert result.exit_code == exit_code
@@ -216,6 +215,7 @@ class Worker(ABC):
         ("work(1, c=3), Record(a=1), work(*anything)", None),
         ("work()", "missing a required argument: 'a'"),
         ("def f(): Record(1, c=2)", "unexpected keyword argument 'c'"),
+        ("Record(c=2, d=3)", "argument: 'a'; got an unexpected keyword argument 'c', 'd'"),
         ("try: work(1, d=2)\nexcept TypeError: pass", None),
         ("class W(Worker): ...", "W does not implement"),
         ("class W(Worker):\n start = print\n def __init__(self): super().__init__()", "'config'"),

@@ -42,6 +42,7 @@ def test_it_fits_a_screen_however_many_transforms_there_are(plan, number):
             Status.APPLIED if index % 3 else Status.NOT_NEEDED,
             evidence="long evidence " * 20,
             left=[Left(SITE, 1, "a reason", f"feature {index}")],
+            refused={f"optional feature {index}": "a reason"},
         )
         for index in range(number)
     ]

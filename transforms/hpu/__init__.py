@@ -5,8 +5,11 @@ from pathlib import Path
 from forge import Companion, Distribution, ForgeError, Target, discover
 
 from .rules.audit import audit
+from .rules.features import FEATURES
 from .rules.files import is_native
+from .rules.messages import MESSAGES
 from .rules.misfits import KNOWN_MISFITS
+from .rules.pairs import PROVEN
 from .rules.requirements import INSTALL, requirement_rules
 from .verify import verify
 
@@ -47,6 +50,9 @@ TARGET = Target(
             "vllm_gaudi.v1.worker.hpu_worker",
         ),
         known_misfits=KNOWN_MISFITS,
+        features=FEATURES,
+        messages=MESSAGES,
+        proven=PROVEN,
     ),
     runtime=Path(__file__).parent / "runtime",
     check_label=_check_label,

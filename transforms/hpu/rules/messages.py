@@ -1,0 +1,30 @@
+"""What vLLM and the plugin's worker hand each other. The gate checks each field that is used."""
+
+# A variable or an attribute with one of these names is taken for an object of the class.
+MESSAGES = {
+    "vllm.v1.core.sched.output.SchedulerOutput": ("scheduler_output",),
+    "vllm.v1.core.sched.output.NewRequestData": ("new_req_data",),
+    "vllm.v1.core.sched.output.CachedRequestData": (),
+    "vllm.v1.core.sched.output.GrammarOutput": ("grammar_output",),
+    "vllm.v1.outputs.ModelRunnerOutput": ("model_runner_output",),
+    "vllm.v1.outputs.DraftTokenIds": (),
+    "vllm.v1.outputs.KVConnectorOutput": ("kv_connector_output",),
+    "vllm.v1.request.Request": (),
+    "vllm.v1.kv_cache_interface.KVCacheConfig": ("kv_cache_config",),
+    "vllm.v1.kv_cache_interface.KVCacheTensor": ("kv_cache_tensor",),
+    "vllm.v1.kv_cache_interface.KVCacheGroupSpec": ("kv_cache_group", "kv_cache_group_spec"),
+    "vllm.v1.kv_cache_interface.KVCacheGroup": ("kv_cache_group", "kv_cache_group_spec"),
+    "vllm.v1.kv_cache_interface.KVCacheSpec": (),
+    "vllm.config.VllmConfig": ("vllm_config",),
+    "vllm.config.CacheConfig": ("cache_config",),
+    "vllm.config.CompilationConfig": ("compilation_config",),
+    "vllm.config.DeviceConfig": ("device_config",),
+    "vllm.config.KVTransferConfig": ("kv_transfer_config",),
+    "vllm.config.LoadConfig": ("load_config",),
+    "vllm.config.LoRAConfig": ("lora_config",),
+    "vllm.config.ModelConfig": ("model_config",),
+    "vllm.config.ObservabilityConfig": ("observability_config",),
+    "vllm.config.ParallelConfig": ("parallel_config",),
+    "vllm.config.SchedulerConfig": ("scheduler_config",),
+    "vllm.config.SpeculativeConfig": ("speculative_config",),
+}

@@ -11,9 +11,11 @@ from pathlib import Path
 from ..errors import ForgeError
 from . import signatures
 from .editor import Editor
+from .imports import top_level
 from .index import Index
 from .mentions import is_prose
-from .module import module_name, package_of
+from .module import Module, module_name, package_of
+from .names import qualified_imports
 from .notice import authors
 from .outcome import Carried, Drift, Outcome, Site, Status
 from .workspace import Workspace
@@ -80,6 +82,11 @@ class Context:
         if is_plain and pattern not in sources:
             return False
         return bool(self._workspace.among([pattern] if is_plain else sources, pattern))
+
+    def imports(self, path: str) -> set[str]:
+        """What a file imported outside its functions, before any transform changed it."""
+        file = Module(path, self._workspace.as_read.get(path, b"")).outlined()
+        return {name for it in top_level(file) for name in qualified_imports(it, file.package)}
 
     def has(self, qualified: str) -> bool:
         """Whether there is such a module, or a module or class has such a name."""

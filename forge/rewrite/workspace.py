@@ -14,7 +14,7 @@ class Workspace:
     def __init__(
         self, sources: Mapping[str, bytes], runtime_package: str, helpers: tuple[Path, ...] = ()
     ) -> None:
-        self.sources = dict(sources)
+        self.sources = self.as_read = dict(sources)
         self.runtime_package = runtime_package
         self.runtime = Runtime(runtime_package, helpers)
         self.parsed: dict[str, Editor] = {}
@@ -58,6 +58,6 @@ class Workspace:
 
     def with_changes(self, changes: Mapping[str, bytes]) -> "Workspace":
         changed = Workspace({**self.sources, **changes}, self.runtime_package)
-        changed.runtime = self.runtime
+        changed.runtime, changed.as_read = self.runtime, self.as_read
         changed.parsed = {path: file for path, file in self.parsed.items() if path not in changes}
         return changed

@@ -1,6 +1,7 @@
 """Random traffic over Intel's plugin, simulated. By hand, with FORGE_TEST_PLUGIN_WHEEL set:
 
-    python -m tests.support.traffic ENGINE... [--seed S] [--count N] [--wave W] [--pair P] [--log]
+    python -m tests.support.traffic ENGINE... [--seed S] [--count N] [--wave W] [--pair P]
+                                    [--release R] [--log]
 
 The pair is `forged` (from this checkout, the default), `stock` or `0.1.0`. `--log` shows vLLM's.
 """
@@ -27,13 +28,13 @@ FIRST_RELEASE = "4c29420"
 MARK = "traffic: "
 
 
-def pair(name):
-    """An environment with vLLM and Intel's plugin."""
+def pair(name, version=VERSION):
+    """An environment with vLLM and Intel's plugin. Only a forged one can have another version."""
     plugin = stock_plugin()
     if name == "stock":
         return environment(wheel(VERSION), plugin)
     folder = (
-        _first_release(plugin) if name == "0.1.0" else forged(VERSION, "--plugin", plugin).parent
+        _first_release(plugin) if name == "0.1.0" else forged(version, "--plugin", plugin).parent
     )
     return environment(next(folder.glob("vllm-*.whl")), next(folder.glob("vllm_gaudi-*.whl")))
 
@@ -82,9 +83,10 @@ def send(env, *arguments, show=lambda line: None, log=False):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--pair", choices=["forged", "stock", "0.1.0"], default="forged")
+    parser.add_argument("--release", default=VERSION)
     parser.add_argument("--log", action="store_true")
     given, rest = parser.parse_known_args()
     if "FORGE_TEST_PLUGIN_WHEEL" not in os.environ:
         parser.error("FORGE_TEST_PLUGIN_WHEEL is not set")
     echo = lambda line: print(line, end="", flush=True)  # noqa: E731
-    sys.exit(send(pair(given.pair), *rest, show=echo, log=given.log)[0])
+    sys.exit(send(pair(given.pair, given.release), *rest, show=echo, log=given.log)[0])

@@ -2,7 +2,7 @@
 
 from forge import Context, Example, Transform, syntax
 
-from ..rules.runner import BATCH, BATCH_FILE, REQUEST, RUNNER, RUNNER_FILE
+from ..rules.runner import BATCH, BATCH_FILE, REQUEST, RUNNER, RUNNER_FILE, resumes_as_new
 
 RECOMPUTED = """
     if $request.num_computed_tokens == 0:
@@ -26,6 +26,8 @@ def _upload_known_tokens(context: Context) -> None:
 
 def _add_resumed_again(context: Context) -> None:
     """Resetting the prefix cache preempts and resumes a request in one step, with new blocks."""
+    if resumes_as_new(context):
+        return
     file = context.file(RUNNER_FILE)
     update = file.function("HPUModelRunner._update_states")
     scheduled = file.one("$output.num_scheduled_tokens.keys()", update)

@@ -8,6 +8,7 @@ import ast
 
 from forge import Context, Editor, Example, Match, Transform, syntax
 
+from ..rules.porting import has_lost
 from ..rules.runner import BATCH, REQUEST, RUNNER, RUNNER_FILE, SCHEDULER_OUTPUT
 
 SAMPLING_PARAMETERS = ["batch_changed", "logits_device", "request_ids", "pad_to", "logits_requests"]
@@ -33,13 +34,16 @@ READ_BY_HELPERS = {
     "vllm.v1.core.sched.output.GrammarOutput": "structured_output_request_ids grammar_bitmask",
     "vllm.v1.outputs.LogprobsLists": "cu_num_generated_tokens",
     "vllm.v1.outputs.SamplerOutput": "sampled_token_ids logprobs_tensors",
+    "vllm.v1.sample.ops.topk_topp_sampler": "apply_top_k_top_p_pytorch(logits,k,p,...)",
+}
+# Where vLLM has only the later form of processors, `port-sampler` runs them.
+READ_FOR_PROCESSORS = {
     "vllm.v1.sample.logits_processor.BatchUpdate": "batch_size removed added moved",
     "vllm.v1.sample.logits_processor.LogitsProcessors": "all",
     "vllm.v1.sample.logits_processor.LogitsProcessor": (
         "apply(self,logits) update_state(self,batch_update) is_argmax_invariant(self) "
         "__init__(self,vllm_config,device,is_pin_memory)"
     ),
-    "vllm.v1.sample.ops.topk_topp_sampler": "apply_top_k_top_p_pytorch(logits,k,p,...)",
 }
 BEGIN_STEP = """
     # The sampler applies the grammars, so structured output needs no path of its own.
@@ -58,7 +62,8 @@ def rewrite(context: Context) -> None:
     update.insert_before("$plugin_sampler.forget(self, $output)")
     warm_up = file.one("self.warmup_sampler()", file.function("HPUModelRunner.warmup_model"))
     warm_up.replace("$warm_up.warm_up_runner(self)")
-    for owner, members in READ_BY_HELPERS.items():
+    processors = {} if has_lost(context, "vllm.v1.sample", "sampler") else READ_FOR_PROCESSORS
+    for owner, members in (READ_BY_HELPERS | processors).items():
         context.needs(owner, *members.split())
 
     for call in _calls(file, None, "sampler") + _calls(file, None, "rejection_sampler"):

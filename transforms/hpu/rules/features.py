@@ -45,6 +45,14 @@ FEATURES = {
         "vllm_gaudi.ops.hpu_mxfp4",
         "vllm_gaudi.models.gptoss_mxfp4",
     ),
-    OVERRIDES: ("vllm_gaudi.models.*",),
+    OVERRIDES: (
+        "vllm_gaudi.models.gemma4",
+        "vllm_gaudi.models.gpt_bigcode",
+        "vllm_gaudi.models.hunyuan_v1",
+        "vllm_gaudi.models.llama4",
+        "vllm_gaudi.models.minimax*",
+        "vllm_gaudi.models.seed_oss",
+        "vllm_gaudi.models.starcoder2",
+    ),
     TOOL_PARSERS: ("vllm_gaudi.entrypoints.openai.tool_parsers*",),
 }

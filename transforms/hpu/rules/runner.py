@@ -4,7 +4,7 @@ import ast
 
 import libcst as cst
 
-from forge import Drift, Editor
+from forge import Context, Drift, Editor
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 BATCH_FILE = "vllm_gaudi/v1/worker/hpu_input_batch.py"
@@ -13,6 +13,13 @@ RUNNER = "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner"
 BATCH = "vllm_gaudi.v1.worker.hpu_input_batch.InputBatch"
 REQUEST = "vllm_gaudi.v1.worker.hpu_input_batch.CachedRequestState"
 SCHEDULER_OUTPUT = "vllm.v1.core.sched.output.SchedulerOutput"
+
+
+def resumes_as_new(context: Context) -> bool:
+    """Whether the scheduler sends a preempted request as a new one, and knows no other way."""
+    messages = "vllm.v1.core.sched.output"
+    has_output = context.has(f"{messages}.NewRequestData.prefill_token_ids")
+    return has_output and not context.has(f"{messages}.CachedRequestData.resumed_req_ids")
 
 
 def add_methods(file: Editor, after: ast.FunctionDef, code: str) -> None:

@@ -25,9 +25,11 @@ def step(runner: Any, scheduler_output: Any) -> Any:
     scheduled = scheduler_output.num_scheduled_tokens
     pooled = [_pool(runner, runner.requests[name], scheduled[name]) for name in names]
     htorch.core.mark_step()
+    # In later releases, the order of the ids is the index.
+    index = {"req_id_to_index": {name: at for at, name in enumerate(names)}}
     return ModelRunnerOutput(
         req_ids=names,
-        req_id_to_index={name: index for index, name in enumerate(names)},
+        **(index if index.keys() <= ModelRunnerOutput.__dataclass_fields__.keys() else {}),
         sampled_token_ids=[],
         logprobs=None,
         prompt_logprobs_dict={},

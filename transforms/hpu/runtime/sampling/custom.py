@@ -23,9 +23,13 @@ class Pool:
         self.config.scheduler_config.max_num_seqs = 1
         self.idle: list[list[Any]] = []
 
+    def open(self, params: Any, prompt: list[int], output: list[int]) -> "Processors":
+        return Processors(self, params, prompt, output)
+
     def take(self) -> list[Any]:
-        if self.idle:
-            return self.idle.pop()
+        return self.idle.pop() if self.idle else self.make()
+
+    def make(self) -> list[Any]:
         return [processor(self.config, self.device, False) for processor in self.classes]
 
 
@@ -41,6 +45,9 @@ class Processors:
             processor.update_state(self.update)
         self.update = None
         self._apply(row, argmax_invariant=False)
+
+    def after_penalties(self, row: torch.Tensor) -> None:
+        pass
 
     def after_temperature(self, row: torch.Tensor) -> None:
         """Applies the temperature and min_p too, since vLLM runs these processors after both."""
@@ -66,6 +73,14 @@ class Processors:
                 result = processor.apply(row)
                 if result is not row:
                     row.copy_(result)
+
+
+def pool_of(loaded: Any, config: Any, device: torch.device) -> Pool | None:
+    """From the processors of the runner's batch, among which are vLLM's own."""
+    if isinstance(loaded, Pool):
+        return loaded
+    classes = [type(it) for it in loaded.all if not type(it).__module__.startswith("vllm.")]
+    return Pool(classes, config, device) if classes else None
 
 
 def _update(added: Any = (), removed: Any = ()) -> Any:

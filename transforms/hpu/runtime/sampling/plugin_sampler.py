@@ -130,8 +130,6 @@ def logprobs(runner: Any) -> Any:
 
 def _options(runner: Any) -> Options:
     config, device = runner.vllm_config, torch.device(runner.device)
-    loaded = map(type, runner.input_batch.logitsprocs.all)
-    classes = [kind for kind in loaded if not kind.__module__.startswith("vllm.")]
     # The runner compiles its own sampler where its settings say so.
     is_compiled = isinstance(runner.sampler, torch._dynamo.OptimizedModule)
     return Options(
@@ -143,7 +141,7 @@ def _options(runner: Any) -> Options:
         backend="hpu_backend" if is_compiled else None,
         fast_methods=getattr(runner, "forge_fast_draws", ()),
         markers=_markers(getattr(config, "reasoning_config", None)),
-        processors=custom.Pool(classes, config, device) if classes else None,
+        processors=custom.pool_of(runner.input_batch.logitsprocs, config, device),
     )
 
 

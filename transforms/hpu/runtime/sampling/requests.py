@@ -124,7 +124,7 @@ class Requests:
         if words or thinking or pool:
             self.outputs[id] = Output(prompt, output, words, thinking)
         if pool:
-            self.processors[id] = custom.Processors(pool, params, prompt, self.outputs[id].tokens)
+            self.processors[id] = pool.open(params, prompt, self.outputs[id].tokens)
 
     def _count_logprobs(self, id: str, params: Any) -> int:
         if chosen := getattr(params, "logprob_token_ids", None):

@@ -90,6 +90,8 @@ class Sampler:
                 drafts = np.pad(rows.drafts, (0, len(logits) - len(rows.drafts)))
                 batch.penalties.note(upload(drafts, logits.device))
             batch.penalties.apply(logits)
+        for row, processors in batch.processors.items():
+            processors.after_penalties(logits[row : row + 1])
         output_rules.force(logits, forced)
         for row, processors in batch.processors.items():
             if processors.follow_temperature:

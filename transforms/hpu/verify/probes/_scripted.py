@@ -64,15 +64,21 @@ class Script:
         work.num_scheduled_tokens, work.scheduled_spec_decode_tokens = dict(scheduled), dict(drafts)
         work.total_num_scheduled_tokens = sum(scheduled.values())
         cached = work.scheduled_cached_reqs
-        cached.resumed_req_ids = set(resumed)
+        # Later schedulers send a resumed request as a new one, and no tokens for a known one.
+        as_new = not hasattr(cached, "resumed_req_ids")
+        if not as_new:
+            cached.resumed_req_ids = set(resumed)
         for id in scheduled:
             it = self.requests[id]
-            if id not in self.runner.requests:
+            if id not in self.runner.requests or (as_new and id in resumed):
                 new: Any = id, it.prompt, [], it.params, None, ([*it.blocks],), it.computed, None
-                work.scheduled_new_reqs.append(NewRequestData(*new))
+                work.scheduled_new_reqs.append(
+                    NewRequestData(*new, *[it.prompt + it.output] * as_new)
+                )
                 continue
             cached.req_ids.append(id)
-            cached.all_token_ids[id] = it.prompt + it.output
+            if not as_new:
+                cached.all_token_ids[id] = it.prompt + it.output
             cached.new_block_ids.append((list(it.blocks),) if id in resumed else None)
             cached.num_computed_tokens.append(it.computed)
             cached.num_output_tokens.append(len(it.output))
@@ -81,7 +87,7 @@ class Script:
         result = self.runner.sample_tokens(grammar)
         result = result.get_output() if hasattr(result, "get_output") else result
         for id, count in scheduled.items():
-            it, tokens = self.requests[id], result.sampled_token_ids[result.req_id_to_index[id]]
+            it, tokens = self.requests[id], result.sampled_token_ids[result.req_ids.index(id)]
             it.computed += len(tokens) if id in drafts else count
             it.output += tokens
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from .vocabulary import THINK_END, THINK_START, text
@@ -52,6 +53,11 @@ _NGRAM = {
     "prompt_lookup_min": 1,
     "prompt_lookup_max": 3,
 }
+
+
+def has_slot_processors() -> bool:
+    """Whether vLLM knows custom processors only in the form of its second model runner."""
+    return not find_spec("vllm.v1.sample.logits_processor")
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,7 @@ ENGINES = {
     "prompt-embeds": Engine({"enable_prompt_embeds": True}),
     "two-cards": Engine({"tensor_parallel_size": 2}),
     "experts": Engine(model="experts"),
+    "transformers": Engine({"model_impl": "transformers"}),
     "batched-prefill": Engine({"max_num_batched_tokens": 512}, {"VLLM_PROMPT_BS_BUCKET_MAX": "4"}),
     "merged-prefill": Engine({"max_num_batched_tokens": 512}, {"VLLM_MERGED_PREFILL": "true"}),
     "ngram-uncached": Engine(

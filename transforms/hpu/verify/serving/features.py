@@ -36,6 +36,7 @@ class Feature:
             return self.script(random)
         kinds, lengths = cycle([*self.kinds, *self.kinds[:1], ()]), cycle(self.lengths)
         wave, step = Wave([], manages_adapters=self.name == "add_lora"), 0
+        wave.weighs_cache = self.name == "size of the KV cache"
         for _ in range(self.count):
             length = random.choice(next(lengths))
             tokens = drawing.prompt(random, length)
@@ -85,6 +86,7 @@ _PROCESSORS = [[t.echo], [t.rota], [t.echo, t.rota, t.temperature]]
 # Those of one engine stand together, so that it starts once.
 FEATURES = [
     Feature("greedy", "async", lengths=[SHORT]),
+    Feature("size of the KV cache", "async", count=1),
     Feature("temperature", "async", _each(*[t.temperature] * 4), count=48, lengths=[SHORT]),
     Feature("top_k", "async", _each(t.top_k)),
     Feature("top_p", "async", [[t.top_p], [t.top_k, t.top_p]]),

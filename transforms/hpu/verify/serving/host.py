@@ -20,7 +20,7 @@ from vllm.usage.usage_lib import UsageContext
 from vllm.v1.engine import EngineCoreOutputs
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
-from .engines import ADAPTERS, BLOCK, REASONING, Engine
+from .engines import ADAPTERS, BLOCK, REASONING, Engine, has_slot_processors
 from .traffic import Answer, Completion, Logprobs, Request, Wave
 
 MAX_STEPS = 3000
@@ -37,6 +37,11 @@ class Host:
         )
         if hasattr(config, "ReasoningConfig") and not engine.embeds:
             arguments.reasoning_config = config.ReasoningConfig(**REASONING)
+        if arguments.logits_processors and has_slot_processors():
+            arguments.logits_processors = [
+                name.replace(".processors:", ".slot_processors:")
+                for name in arguments.logits_processors
+            ]
         self.llm = LLMEngine.from_engine_args(arguments, UsageContext.OPENAI_API_SERVER)
         client = self.llm.engine_core
         self.scheduler = client.engine_core.scheduler
@@ -51,6 +56,8 @@ class Host:
 
     def serve(self, wave: Wave) -> list[Answer]:
         self.waves += 1
+        if wave.weighs_cache:
+            self._weigh_cache()
         self.answers, self.last_batch = [Answer() for _ in wave.requests], {}
         budget = self.scheduler.max_num_scheduled_tokens
         last_arrival = max(request.arrives for request in wave.requests)
@@ -69,6 +76,16 @@ class Host:
 
     def stop(self) -> None:
         self.llm.engine_core.shutdown()
+
+    def _weigh_cache(self) -> None:
+        """The plugin adds one block to each layer, for padding."""
+        model = self.llm.model_config.hf_config
+        blocks = self.scheduler.kv_cache_manager.block_pool.num_gpu_blocks + 1
+        width = 2 * model.num_key_value_heads * model.head_dim
+        wanted = model.num_hidden_layers * blocks * BLOCK * width
+        [held] = self.llm.collective_rpc(_numbers_in_cache)
+        if held != wanted:
+            raise RuntimeError(f"the KV cache holds {held} numbers where {wanted} are needed")
 
     def _busy(self) -> bool:
         core = self.llm.engine_core.engine_core
@@ -161,6 +178,11 @@ class Host:
                     answer.events.add("drafts across blocks")
             self.last_batch[name] = self.batches
         return batch
+
+
+def _numbers_in_cache(worker: Any) -> int:
+    layers = worker.model_runner.kv_caches
+    return sum(part.numel() for layer in layers for part in layer if part is not None)
 
 
 def _sampling_params(request: Request) -> Any:

@@ -101,17 +101,20 @@ def _adjust(logits: Array, request: Request, output: Sequence[int]) -> Array:
         logits[[EOS, *params.get("stop_token_ids", ())]] = _NEVER
     for token, bias in params.get("logit_bias", {}).items():
         logits[token] += bias
+    boosts = np.zeros_like(logits)
     if places := params.get("extra_args", {}).get("echo"):
-        logits[history[-places:][0]] += BOOST
+        boosts[history[-places:][0]] += BOOST
     if rota := params.get("extra_args", {}).get("rota"):
-        logits[rota[len(output) % len(rota)]] += BOOST
+        boosts[rota[len(output) % len(rota)]] += BOOST
+    if not request.has_slot_processors:
+        logits += boosts
 
     seen, factor = logits[history], params.get("repetition_penalty", 1.0)
     logits[history] = np.where(seen > 0, seen / factor, seen * factor)
     counts = np.bincount(np.array(output, dtype=int), minlength=len(logits))
     logits -= counts * params.get("frequency_penalty", 0.0)
     logits -= (counts > 0) * params.get("presence_penalty", 0.0)
-    return logits
+    return logits + boosts if request.has_slot_processors else logits
 
 
 def _min_p(bounds: Bounds, min_p: float) -> Bounds:

@@ -19,6 +19,8 @@ class Request:
     """A regex, as the characters that each position allows."""
     choice: list[str] | None = None
     adapter: int | None = None
+    has_slot_processors: bool = False
+    """Such custom processors run after the penalties, as their base class in vLLM says."""
     as_embeddings: bool = False
     arrives: int = 0
     """The step before which it is added."""
@@ -35,6 +37,7 @@ class Wave:
     """The scheduler's token budget in some steps: a low one makes running requests sit out."""
     free_blocks: int | None = None
     """All other blocks of the KV cache are taken."""
+    weighs_cache: bool = False
     manages_adapters: bool = False
     """The adapters are added beforehand and removed afterwards, as a server does."""
 

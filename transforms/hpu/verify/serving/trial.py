@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from .engines import Engine
+from .engines import Engine, has_slot_processors
 from .judge import Judge
 from .models import Model
 from .server import Server
@@ -55,7 +55,8 @@ def absent_parameters() -> set[str]:
 
 def _for_this_release(request: Request) -> Request:
     absent = absent_parameters()
-    return replace(request, params={k: v for k, v in request.params.items() if k not in absent})
+    params = {name: value for name, value in request.params.items() if name not in absent}
+    return replace(request, params=params, has_slot_processors=has_slot_processors())
 
 
 @contextmanager

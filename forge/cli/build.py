@@ -30,6 +30,7 @@ def command(
     from ..report import summary
     from ..report.data import plan_as_dict
     from ..sources import environment_of
+    from ..sources.checks import python_misfit
     from .planning import Choice, plan_for, require_sound
 
     folder = output.checked_folder(out)
@@ -47,3 +48,7 @@ def command(
         show(["Install with:", *(f"  {plain(line)}" for line in install.commands)])
     for warning in install.warnings:
         warn(warning)
+    if python := environment.python:
+        for part in plan.parts:
+            if misfit := python_misfit(part.tree, "the environment's", python):
+                warn(f"{misfit} pip will refuse the wheel there.")

@@ -63,7 +63,7 @@ def command(
         stock.check(main if source is None else None, plugin if uses_own_plugin else None)
         current.places.check_writable([current.store.folder])
 
-        plan = plan_for(loaded, source, chosen, stock.find)
+        plan = plan_for(loaded, source, chosen, stock.find, current.places.interpreter)
         require_sound(plan, as_json)
         install = Install(changes, plan)
         install.prepare(with_requirements=not no_deps)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..carrying import Releases
 from ..errors import ForgeError
 from ..folders import STORE
+from ..interpreter import Interpreter
 from ..metadata import checked_label
 from ..plan import Plan, in_plugin, make_plan
 from ..project import Project
@@ -16,6 +17,7 @@ from ..report.data import plan_as_dict
 from ..report.text import note, show, show_json, warn
 from ..selection import select
 from ..sources import read_path, read_source
+from ..sources.checks import python_misfit
 from ..sources.environment import Environment
 from ..sources.installed import read_installed
 from ..target import Target
@@ -37,9 +39,16 @@ Finder = Callable[[Project], Path | None]
 
 
 def plan_for(
-    target: Target, source: str | None, choice: Choice, find: Finder | None = None
+    target: Target,
+    source: str | None,
+    choice: Choice,
+    find: Finder | None = None,
+    python: Interpreter | None = None,
 ) -> Plan:
-    """Without `find`, the active environment counts, but only while there is no `source`."""
+    """Without `find`, the active environment counts, but only while there is no `source`.
+
+    Sources that `python` is too old or too new for are refused before anything is rewritten.
+    """
     if "" in (source, choice.plugin):
         raise ForgeError("--source and --plugin cannot be empty. Is a shell variable unset?")
     if choice.carry_from == "":
@@ -55,6 +64,8 @@ def plan_for(
     for id in (t.id for t in absent if t.id in target.additions and t.id not in choice.skip):
         warn(f"{id} rewrites the plugin, and this build has none. Name it with --plugin.")
     tree = _read_main(target, source, find)
+    if python:
+        _check_python(python, [tree, plugin] if plugin else [tree])
     for warning in tree.warnings + (plugin.warnings if plugin else []):
         warn(warning)
     if tree.version.is_devrelease:
@@ -69,6 +80,12 @@ def require_sound(plan: Plan, as_json: bool) -> None:
             show_json(plan_as_dict(plan))
         note("Nothing was written.")
         raise SystemExit(1)
+
+
+def _check_python(python: Interpreter, trees: list[Tree]) -> None:
+    for tree in trees:
+        if misfit := python_misfit(tree, str(python.executable), python.version):
+            raise ForgeError(f"{misfit} Choose another release, or another Python with --python.")
 
 
 def _in_active_environment(target: Target, source: str | None) -> Finder:

@@ -1,22 +1,20 @@
 """Replace an environment's stock distributions by the forged ones."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from email.parser import BytesHeaderParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from packaging.requirements import Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
+from .. import metadata
 from ..errors import ForgeError
 from ..interpreter import Interpreter
 from ..packaging import wheel
 from ..packaging.archive import write_zip
 from ..packaging.install import outside_requirements
-from ..plan import Part, Plan
+from ..plan import Plan
 from ..project import InstallRules
 from ..sources.checks import some
 from ..tree import File
@@ -43,7 +41,6 @@ class Install:
     def prepare(self, with_requirements: bool) -> None:
         """Check and list all that would change. Nothing is written."""
         for part in self.plan.parts:
-            _check_python(part, self._places.interpreter)
             self.changes.announce(self.changes.holding(part.distribution.name), str(part.version))
         if plugin := self._plugin_to_give_back():
             self.changes.announce_return(plugin)
@@ -100,8 +97,7 @@ class Install:
     def _choose_requirements(self, may_install: bool) -> None:
         """What was unmet before forge came is the owner's choice, and gets only a warning."""
         resolver, needs = self._resolver, outside_requirements(self.plan)
-        before = [need for part in self.plan.parts for need in self._stock.requirements(part)]
-        left = {*map(_name, resolver.unmet(before)), *resolver.rules.protected}
+        left = {*self._unmet_by_owner(), *resolver.rules.protected}
         unmet = resolver.unmet(needs)
         wanted = [need for need in unmet if may_install and _name(need) not in left]
         if others := {f"{need.name}{need.specifier}" for need in unmet if need not in wanted}:
@@ -112,6 +108,15 @@ class Install:
             self._requirements = {name: v for name, v in versions.items() if name not in forged}
             for sentence in resolver.broken_by(self._requirements, besides=forged):
                 self._transaction.warn(sentence)
+
+    def _unmet_by_owner(self) -> set[str]:
+        """Not what another release asks for anew, nor a version that forge has put there."""
+        unchanged: set[Requirement] = set()
+        for part in self.plan.parts:
+            asked = metadata.requirements(part.tree.dist_info["METADATA"].read())
+            unchanged |= set(asked) & set(self._stock.requirements(part))
+        names = map(_name, self._resolver.unmet(unchanged))
+        return {name for name in names if not self.changes.holding(name).slot}
 
     def _warn_if_hidden(self) -> None:
         projects = [part.distribution for part in self.plan.parts]
@@ -124,16 +129,6 @@ class Install:
                     f"Python imports {origin.parent}, which hides the forged {project.name}. "
                     "Take that folder off PYTHONPATH, or out of the .pth file that adds it."
                 )
-
-
-def _check_python(part: Part, interpreter: Interpreter) -> None:
-    wanted = str(BytesHeaderParser().parsebytes(part.metadata).get("Requires-Python", ""))
-    with suppress(InvalidSpecifier):
-        if not SpecifierSet(wanted).contains(interpreter.version.rstrip("+"), prereleases=True):
-            raise ForgeError(
-                f"{part.tree.name} {part.tree.version} needs Python {wanted}, "
-                f"and {interpreter.executable} is {interpreter.version}."
-            )
 
 
 def _name(requirement: Requirement) -> str:

@@ -3,15 +3,17 @@
 import codecs
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
 from ..project import Project
-from ..tree import File
+from ..tree import File, Tree
 
 MAX_MEMBERS = 200_000
 MAX_BYTES = 3 * 2**30
@@ -72,6 +74,16 @@ def format_warnings(origin: Path, dist_info: Mapping[str, File]) -> list[str]:
     file, field, known = _WHEEL_FORMAT
     found = _format(origin, dist_info, file, field) or known
     return [f"{origin} has {field} {found}; it is read as {known}."] if found > known else []
+
+
+def python_misfit(tree: Tree, python: str, version: str) -> str | None:
+    """A sentence, if the distribution does not support that version of Python."""
+    headers = BytesHeaderParser().parsebytes(tree.dist_info["METADATA"].read())
+    wanted = str(headers.get("Requires-Python", ""))
+    with suppress(InvalidSpecifier):
+        if not SpecifierSet(wanted).contains(version.rstrip("+"), prereleases=True):
+            return f"{tree.name} {tree.version} needs Python {wanted}, and {python} is {version}."
+    return None
 
 
 def check_project(origin: Path, name: str, distribution: Project) -> None:

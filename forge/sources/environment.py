@@ -68,6 +68,12 @@ class Environment:
                 return found[0]
         return None
 
+    @property
+    def python(self) -> str | None:
+        """Such as 3.12, where the names of the folders tell it."""
+        found = (re.search(r"/python(3\.\d+)/\w+-packages$", str(it)) for it in self.folders)
+        return next((match[1] for match in found if match), None)
+
     def version(self, name: str) -> str | None:
         dist_info = self.dist_info(name)
         return PathDistribution(dist_info).version if dist_info and dist_info.is_dir() else None

@@ -48,9 +48,12 @@ def build(source, out, *options):
     return Path(json.loads(result.stdout)["wheels"][0])
 
 
-def members(files=FILES, name="vllm", version="0.26.0", requires=REQUIRES, entry_points=None):
+def members(
+    files=FILES, name="vllm", version="0.26.0", requires=REQUIRES, entry_points=None, python=None
+):
     info = f"{name}-{version}.dist-info"
     headers = ["Metadata-Version: 2.4", f"Name: {name}", f"Version: {version}"]
+    headers += [f"Requires-Python: {python}"] if python else []
     headers += [f"Requires-Dist: {line}" for line in requires]
     result = {
         **files,

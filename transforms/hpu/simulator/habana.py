@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import torch
 
-from . import device, experts, kernels, streams
+from . import device, experts, fp8, kernels, streams
 
 MEMORY_BYTES = 1 << 30
 
@@ -31,6 +31,7 @@ def install() -> None:
     torch.Generator = device.Generator  # type: ignore[misc, assignment]
     torch.Event = streams.GenericEvent  # type: ignore[misc, assignment]
     experts.register()
+    fp8.register()
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()

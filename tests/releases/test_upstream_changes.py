@@ -78,6 +78,9 @@ SUBJECTS = {
     "plugin-retire-patches": Subject("vllm_gaudi/patches.py", "_patch_free_blocks", "torch"),
     "plugin-drafts": Subject(RUNNER_FILE, "_prepare_inputs", "torch"),
     "plugin-expert-weights": Subject("vllm_gaudi/ops/hpu_fp8.py", "apply_monolithic", "torch"),
+    "plugin-fp8-bias": Subject(
+        "vllm_gaudi/extension/ops.py", "apply_block_fp8_linear_hpu", "torch"
+    ),
     "plugin-sliding-window": Subject(RUNNER_FILE, "_set_block_mapping", "torch"),
     "plugin-guards": Subject(RUNNER_FILE, "_execute_model_generic", "torch"),
     "plugin-inputs": Subject(RUNNER_FILE, "_prepare_input_ids", "torch"),

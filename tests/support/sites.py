@@ -207,6 +207,7 @@ PLUGIN_SITES = [
     Site("plugin_prompt_logprobs:probe", _RUNNER, "= self._get_prompt_logprobs_dict("),
     Site("plugin_guards:probe", _RUNNER, "skip_guard_eval_unsafe"),
     Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
+    Site("plugin_fp8_bias:probe", "vllm_gaudi/extension/ops.py", "output = apply_fp8_linear_hpu("),
     Site(
         "plugin_inputs:probe", "vllm_gaudi/v1/worker/hpu_input_batch.py", "num_computed_tokens == 0"
     ),

@@ -1,14 +1,16 @@
-"""Intel's routers always scale the chosen experts' weights to a sum of 1."""
+"""Intel's plain routers always take a softmax, and scale the chosen weights to a sum of 1."""
 
 import ast
 
-from forge import Context, Example, Transform
+from forge import Context, Example, Transform, syntax
+
+from ..rules.porting import EXPERTS_FILE
 
 SCALING = "$weights /= $weights.sum($*_)"
 
 
 def rewrite(context: Context) -> None:
-    for file in context.files(outlined=True):
+    for file in context.files():
         for function in file.near(ast.FunctionDef, "topk_weights"):
             for scaling in file.find(SCALING, function):
                 tests = [it.test for it in file.ancestors(scaling.node) if isinstance(it, ast.If)]
@@ -23,14 +25,19 @@ def rewrite(context: Context) -> None:
     package = "vllm.model_executor.layers.fused_moe"
     newer = f"{package}.routed_experts.RoutedExperts"
     context.needs(newer if context.has(newer) else f"{package}.layer.FusedMoE", "renormalize")
+    if context.has("vllm_gaudi.ops.hpu_fused_moe.select_experts_from_routed"):
+        file = context.file(EXPERTS_FILE)
+        loaded = file.function("HPUUnquantizedFusedMoEMethod.process_weights_after_loading")
+        layer = syntax.parameters(loaded)[1]
+        file.insert_first(loaded, "$routing.use_one_group($layer)", layer=layer)
 
 
 TRANSFORM = Transform(
     id="plugin-expert-weights",
-    summary="Keep the router's weights of a mixture of experts that does not normalise them",
-    fault="A model with norm_topk_prob=false, such as OLMoE, gives wrong tokens",
-    why="The plugin divides the chosen experts' weights by their sum, whatever the model says.",
-    change="It does so only where the layer asks for it.",
+    summary="Choose and weigh a mixture's experts as its model says",
+    fault="OLMoE, with norm_topk_prob=false, or ERNIE, with a router's bias, gives wrong tokens",
+    why="The plugin takes a plain softmax and divides by the sum, whatever the model says.",
+    change="It divides where the layer asks for it. Other scores go to its grouped router.",
     retire="When the plugin's routers read the layer's `renormalize`.",
     example=Example(
         path="vllm_gaudi/ops/hpu_fused_moe.py",

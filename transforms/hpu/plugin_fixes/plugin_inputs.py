@@ -2,16 +2,28 @@
 
 from forge import Context, Example, Transform, syntax
 
-from ..rules.runner import BATCH, BATCH_FILE, REQUEST, RUNNER, RUNNER_FILE, resumes_as_new
+from ..rules.runner import (
+    BATCH,
+    BATCH_FILE,
+    REQUEST,
+    RUNNER,
+    RUNNER_FILE,
+    SCHEDULER_FILE,
+    resumes_as_new,
+)
 
 RECOMPUTED = """
     if $request.num_computed_tokens == 0:
         self.num_prompt_tokens[$_] = $_ + len($request.output_token_ids)
 """
+COUNTED = """
+    if $request.async_tokens_to_discard:
+        $request.async_tokens_to_discard -= 1
+"""
 
 
 def rewrite(context: Context) -> None:
-    context.each(_upload_known_tokens, _add_resumed_again, _recompute_as_prompt)
+    context.each(_upload_known_tokens, _add_resumed_again, _recompute_as_prompt, _count_discarded)
 
 
 def _upload_known_tokens(context: Context) -> None:
@@ -48,6 +60,14 @@ def _recompute_as_prompt(context: Context) -> None:
     code = "$request.num_computed_tokens + 1 < $request.num_tokens"
     file.replace(branch.node.test, code, request=branch["request"])
     context.needs(REQUEST, "num_tokens")
+
+
+def _count_discarded(context: Context) -> None:
+    """Such a reset drops the tokens in flight. vLLM counts them, where it once had a flag."""
+    if context.has("vllm.v1.request.Request.async_tokens_to_discard"):
+        for file in context.files("discard_latest_async_tokens"):
+            for reset in file.find("if $request.discard_latest_async_tokens:\n    $_"):
+                reset.replace(COUNTED)
 
 
 TRANSFORM = Transform(
@@ -89,6 +109,6 @@ class HPUModelRunner:
         self.remove(self.input_batch.req_ids - staying)
 """,
     ),
-    files=(RUNNER_FILE, BATCH_FILE),
+    files=(RUNNER_FILE, BATCH_FILE, SCHEDULER_FILE),
     rewrite=rewrite,
 )

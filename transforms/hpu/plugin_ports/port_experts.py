@@ -1,4 +1,4 @@
-"""The plugin replaces the forward pass of experts, and their routers' factory, with stale copies."""
+"""The plugin replaces the experts' forward pass and their routers' factory with stale copies."""
 
 from forge import Context, Editor, Example, Transform
 

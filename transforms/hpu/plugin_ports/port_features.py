@@ -94,7 +94,8 @@ def _refuse_at_start(context: Context) -> None:
     ]
     hook = file.function("HpuPlatform.check_and_update_config")
     check = f'$unported.check_config($config, "{release}", overridden={sorted(architectures)})'
-    file.insert_first(hook, check, config=syntax.parameters(hook)[1])
+    # After `plugin-refusals`, which names what no release has.
+    file.insert_after(syntax.body(hook)[0], check, config=syntax.parameters(hook)[1])
     code = _VERIFY_QUANTIZATION.format(unported=file.runtime("unported"), release=release)
     add_methods(file, file.function("HpuPlatform.get_punica_wrapper"), code)
 

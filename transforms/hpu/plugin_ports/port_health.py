@@ -18,9 +18,7 @@ def rewrite(context: Context) -> None:
     file = context.file(porting.WORKER_FILE)
     code = _PROBE_FORWARD.format(health=file.runtime("health"))
     add_methods(file, file.function("HPUWorker.execute_dummy_batch"), code)
-    context.needs(
-        RUNNER, "is_pooling_model", "_prepare_dummy_scenario(self,prompt_cfg,decode_cfg,...)"
-    )
+    context.needs(RUNNER, "is_pooling_model", "_dummy_run(self,max_num_batched_tokens)")
 
 
 TRANSFORM = Transform(

@@ -8,8 +8,8 @@ import libcst as cst
 from forge import Context, Example, Transform, syntax
 
 from ..rules import porting
+from ..rules.runner import SCHEDULER_FILE
 
-SCHEDULER = "vllm_gaudi/v1/core/sched/hpu_async_scheduler.py"
 METHOD = "_update_request_with_output"
 
 
@@ -18,9 +18,9 @@ def rewrite(context: Context) -> None:
     context.not_needed("the plugin's scheduler takes what vLLM's passes")
     if not porting.takes(context, base, "is_stale"):
         return
-    file = context.file(SCHEDULER)
+    file = context.file(SCHEDULER_FILE)
     method = file.function(f"HPUAsyncScheduler.{METHOD}")
-    if "is_stale" in syntax.parameters(method):
+    if "is_stale" in syntax.parameters(method) or method.args.kwarg:
         return
     # A preemption takes the placeholders away, so a stale token has none.
     unexpected = file.one("$_.num_output_placeholders == 0", method)
@@ -40,7 +40,7 @@ TRANSFORM = Transform(
     change="The plugin's scheduler takes the mark, and passes the token on.",
     retire="When Intel releases a plugin for this vLLM.",
     example=Example(
-        path=SCHEDULER,
+        path=SCHEDULER_FILE,
         before="""
             class HPUAsyncScheduler(AsyncScheduler):
                 def _update_request_with_output(self, it, ids):
@@ -58,6 +58,6 @@ TRANSFORM = Transform(
                     return super()._update_request_with_output(it, ids, is_stale=is_stale)
         """,
     ),
-    files=(SCHEDULER,),
+    files=(SCHEDULER_FILE,),
     rewrite=rewrite,
 )

@@ -5,13 +5,20 @@ import ast
 from forge import Context, Example, Transform, syntax
 
 from ..rules import porting
+from ..rules.runner import add_methods
 
 WEIGHTS = "vllm_gaudi/ops/hpu_weights.py"
+ATTENTION = "vllm_gaudi/attention/backends/hpu_attn.py"
 UPSTREAM = "vllm.model_executor.model_loader.utils.process_weights_after_loading"
 KNOWN = {"2996f4423358"}
 _BODY = """
 # With the CPU as its target, vLLM leaves each weight where it is.
 $upstream($model, $config, $torch.device("cpu"))
+"""
+_HOOK = """
+def process_weights_after_loading(self, act_dtype=None):
+    # vLLM calls this of every module, with no argument, and this class is one.
+    pass
 """
 
 
@@ -29,6 +36,9 @@ def rewrite(context: Context) -> None:
     file.remove(*rest, with_comments=True)
     file.remove_unused_imports()
     context.needs(f"{UPSTREAM}(model,model_config,target_device)")
+    if context.has("vllm.model_executor.model_loader.weight_utils.finalize_model_weights"):
+        attention = context.file(ATTENTION)
+        add_methods(attention, attention.function("HPUAttentionImpl.__init__"), _HOOK)
 
 
 TRANSFORM = Transform(
@@ -57,6 +67,6 @@ TRANSFORM = Transform(
                 process_weights_after_loading(model, config, torch.device("cpu"))
         """,
     ),
-    files=(WEIGHTS,),
+    files=(WEIGHTS, ATTENTION),
     rewrite=rewrite,
 )

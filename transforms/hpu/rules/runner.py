@@ -8,6 +8,7 @@ from forge import Context, Drift, Editor
 
 RUNNER_FILE = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 BATCH_FILE = "vllm_gaudi/v1/worker/hpu_input_batch.py"
+SCHEDULER_FILE = "vllm_gaudi/v1/core/sched/hpu_async_scheduler.py"
 
 RUNNER = "vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner"
 BATCH = "vllm_gaudi.v1.worker.hpu_input_batch.InputBatch"

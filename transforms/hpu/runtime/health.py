@@ -5,13 +5,16 @@ from typing import Any
 
 import torch
 
+from . import pooling
+
 
 def probe_forward(runner: Any) -> str | None:
     """What went wrong, if anything. vLLM asks only while no request is running."""
-    one_token = 1, 1, 0 if runner.is_pooling_model else 1
-    prompt, decode = (one_token, None) if runner.is_pooling_model else (None, one_token)
     try:
-        runner._prepare_dummy_scenario(prompt, decode)
+        if runner.is_pooling_model:
+            pooling.run_one_token(runner)
+        else:
+            runner._dummy_run(1)
         torch.hpu.synchronize()  # type: ignore[attr-defined]
     except Exception as error:
         logging.getLogger("vllm").exception("The forward probe failed")

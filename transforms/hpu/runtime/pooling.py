@@ -6,6 +6,7 @@ only the scheduled tokens of its request, and finds the earlier ones in the requ
 
 import dataclasses
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import habana_frameworks.torch as htorch
@@ -35,6 +36,13 @@ def step(runner: Any, scheduler_output: Any) -> Any:
         prompt_logprobs_dict={},
         pooler_output=[None if output is None else output.cpu() for output in pooled],
     )
+
+
+@torch.inference_mode()
+def run_one_token(runner: Any) -> None:
+    params = SimpleNamespace(extra_kwargs=None)
+    request = SimpleNamespace(prompt_token_ids=[0], pooling_params=params, block_ids=())
+    _forward(runner, request, range(1))
 
 
 def expect_whole_prompts(runner: Any) -> None:

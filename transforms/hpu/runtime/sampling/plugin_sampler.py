@@ -41,10 +41,13 @@ def forget(runner: Any, scheduler_output: Any) -> None:
 
 def begin_step(runner: Any, scheduler_output: Any, grammar_output: Any) -> None:
     step = runner._forge_step = Step(scheduler_output.scheduled_spec_decode_tokens)
-    start = 0
-    for id in grammar_output.structured_output_request_ids if grammar_output else ():
-        end = start + 1 + len(step.drafts.get(id, ()))
-        step.grammars[id], start = grammar_output.grammar_bitmask[start:end], end
+    if grammar_output and (ids := grammar_output.structured_output_request_ids):
+        masks, start = grammar_output.grammar_bitmask, 0
+        counts = [1 + len(step.drafts.get(id, ())) for id in ids]
+        # Later releases leave each request room for as many drafts as there can be.
+        room = len(masks) // len(ids) if len(masks) > sum(counts) else None
+        for id, count in zip(ids, counts, strict=True):
+            step.grammars[id], start = masks[start : start + count], start + (room or count)
 
 
 def sample(runner: Any, logits: torch.Tensor, request_ids: list[str]) -> Any:

@@ -14,8 +14,7 @@ def bare_runner(**attributes: object) -> Any:
 
 
 def batch_of_requests() -> Any:
-    from vllm.v1.sample.logits_processor import LogitsProcessors
-    from vllm_gaudi.v1.worker.hpu_input_batch import InputBatch
+    from vllm_gaudi.v1.worker.hpu_input_batch import InputBatch, LogitsProcessors
 
     with torch.device("cpu"):
         return InputBatch(

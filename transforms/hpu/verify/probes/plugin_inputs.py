@@ -24,3 +24,16 @@ def probe() -> None:
         script.step({"waits": BLOCK + 5}, resumed=["waits"])
         first_slot = script.passes[-1].slot_mapping.flatten()[0].item()
         expect(first_slot == 20 * BLOCK, "a request that is resumed at once keeps its old blocks")
+
+
+def probe_token_in_flight_at_a_reset() -> None:
+    from vllm import SamplingParams
+    from vllm.v1.request import Request
+
+    request = Request("reset", [1, 2], SamplingParams(), None)
+    if hasattr(request, "async_tokens_to_discard"):
+        from vllm_gaudi.v1.core.sched.hpu_async_scheduler import HPUAsyncScheduler
+
+        request.async_tokens_to_discard = 1
+        kept, _ = object.__new__(HPUAsyncScheduler)._update_request_with_output(request, [9])
+        expect(not kept and not request.async_tokens_to_discard, "it is not counted as dropped")

@@ -23,6 +23,7 @@ def probe() -> None:
             part = mock.Mock(
                 req_id="stream",
                 prompt_token_ids=prompt,
+                prefill_token_ids=prompt,
                 sampling_params=SamplingParams(temperature=0),
                 pooling_params=None,
                 lora_request=None,

@@ -1,0 +1,38 @@
+"""What the probes of several ports need."""
+
+import tempfile
+from importlib.metadata import version
+from typing import Any
+
+from . import NotNeeded
+
+BLOCKS = 8
+
+
+def only_if_ported() -> None:
+    vllm, plugin = ([*map(int, version(it).split(".")[:2])] for it in ("vllm", "vllm-gaudi"))
+    if vllm <= plugin:
+        raise NotNeeded("the plugin was made for this vLLM")
+
+
+def tiny_engine(kind: str, shape: dict[str, Any] | None = None, **settings: Any) -> Any:
+    """With three layers of random weights. The probe's `VARIABLES` must keep it in this process."""
+    from transformers import AutoConfig, AutoModelForCausalLM
+    from vllm import LLM
+
+    sizes = {"vocab_size": 256, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 3}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.2}
+    with tempfile.TemporaryDirectory() as folder:
+        config = AutoConfig.for_model(kind, **sizes, **heads, **shape or {})
+        AutoModelForCausalLM.from_config(config).bfloat16().save_pretrained(folder)
+        limits = {"max_model_len": 256, "max_num_seqs": 4, "num_gpu_blocks_override": BLOCKS}
+        return LLM(folder, skip_tokenizer_init=True, enforce_eager=True, **limits, **settings)
+
+
+def first_scores(engine: Any, *prompts: list[int]) -> list[float]:
+    """For each prompt, the logprob of the best token in its first step of decoding."""
+    from vllm import SamplingParams
+
+    params = SamplingParams(temperature=0, max_tokens=2, logprobs=0, ignore_eos=True)
+    answers = engine.generate([{"prompt_token_ids": it} for it in prompts], params, use_tqdm=False)
+    return [next(iter(it.outputs[0].logprobs[1].values())).logprob for it in answers]

@@ -1,0 +1,37 @@
+"""The plugin's batch keeps its blocks, and its drafter finds n-grams."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from . import expect
+from ._ported import only_if_ported
+from ._stand_in import batch_of_requests
+from ._support import worker_context
+
+
+def probe_blocks() -> None:
+    only_if_ported()
+    with worker_context():
+        table = batch_of_requests().block_table
+    table.add_row(([4, 9],), 1)
+    row = table[0].get_cpu_tensor()[1].tolist()
+    expect(row[:2] == [4, 9], f"the blocks 4 and 9 are kept as {row}")
+
+
+def probe_drafter() -> None:
+    only_if_ported()
+    from vllm_gaudi.v1.worker.hpu_model_runner import NgramProposer
+
+    drafts = SimpleNamespace(prompt_lookup_min=1, prompt_lookup_max=2, num_speculative_tokens=2)
+    drafter = NgramProposer(
+        SimpleNamespace(
+            speculative_config=drafts,
+            model_config=SimpleNamespace(max_model_len=16),
+            scheduler_config=SimpleNamespace(max_num_seqs=1),
+            parallel_config=SimpleNamespace(tensor_parallel_size=1),
+        )
+    )
+    tokens = np.array([[1, 2, 3, 4, 1, 2, *[0] * 10]], np.int32)
+    proposed = drafter.propose(2, [[2]], np.array([6], np.int32), tokens)
+    expect(proposed == [[3, 4]], f"after 1 2 3 4 1 2, the drafts are {proposed}")

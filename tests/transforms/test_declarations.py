@@ -4,10 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from forge import Status, discover
 from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify import probes
+from tests.support import porting
 from tests.support.trees import edited, tidy
 
+PORTS = discover("forge_transforms.hpu.plugin_ports")
+FIXES = [transform for transform in TARGET.transforms if transform not in PORTS]
 each_transform = pytest.mark.parametrize("transform", TARGET.transforms, ids=lambda t: t.id)
 
 
@@ -20,7 +24,20 @@ def test_module_probe_and_tests_are_named_like_the_id(transform):
     assert set(transform.requires) <= {other.id for other in TARGET.transforms}
 
 
-@each_transform
+@pytest.mark.parametrize("transform", PORTS, ids=lambda t: t.id)
+def test_a_port_does_what_its_example_shows(transform, all_code_is_known):
+    example, models = transform.example, {"vllm_gaudi/models/__init__.py": ""}
+    text = porting.ported(transform, example.path, example.before, others=models)
+    assert text.strip() == tidy(example.after).strip()
+
+
+@pytest.mark.parametrize("transform", PORTS, ids=lambda t: t.id)
+def test_a_port_is_not_needed_where_the_plugin_fits(transform):
+    files = {transform.example.path: transform.example.before}
+    assert porting.port(transform, files, porting.EARLIER)[0].status is Status.NOT_NEEDED
+
+
+@pytest.mark.parametrize("transform", FIXES, ids=lambda t: t.id)
 def test_the_example_is_what_the_transform_does(transform, all_code_is_known):
     example = transform.example
     files = {"vllm_gaudi/__init__.py": "", example.path: example.before}

@@ -10,7 +10,6 @@ from ..rules import porting
 from ..rules.runner import BATCH, RUNNER_FILE, resumes_as_new
 
 MESSAGES = "vllm.v1.core.sched.output"
-_GENERATED = "$new.prefill_token_ids[len($new.prompt_token_ids) :]"
 
 
 def rewrite(context: Context) -> None:
@@ -29,7 +28,8 @@ def _resume_with_output(context: Context) -> None:
     loop, output = file.enclosing(state, ast.For), porting.keyword(state, "output_token_ids")
     if not (loop and isinstance(output, ast.List) and not output.elts):
         raise file.drift(state, "new requests that start with no output")
-    file.replace(output, _GENERATED, new=ast.unparse(loop.target))
+    file.replace(output, "$kept_tokens.brought($new)", new=ast.unparse(loop.target))
+    context.needs(f"{MESSAGES}.NewRequestData", "prompt_token_ids", "prefill_token_ids")
 
 
 def _keep_tokens(context: Context) -> None:
@@ -71,17 +71,24 @@ TRANSFORM = Transform(
     example=Example(
         path=RUNNER_FILE,
         before="""
+            import torch
+
+
             class HPUModelRunner:
                 def _update_states(self, work):
                     for new in work.scheduled_new_reqs:
-                        self.add(CachedRequestState(output_token_ids=[]))
+                        CachedRequestState(output_token_ids=[])
         """,
         after="""
+            import torch
+            from vllm._forge import kept_tokens as forge_kept_tokens
+
+
             class HPUModelRunner:
                 def _update_states(self, work):
                     for new in work.scheduled_new_reqs:
-                        self.add(CachedRequestState(output_token_ids=new.prefill_token_ids[len(new.prompt_token_ids) :]))
-        """,  # noqa: E501
+                        CachedRequestState(output_token_ids=forge_kept_tokens.brought(new))
+        """,
     ),
     files=(RUNNER_FILE,),
     rewrite=rewrite,

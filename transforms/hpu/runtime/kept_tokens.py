@@ -1,4 +1,4 @@
-"""Under async scheduling, keep each request's tokens, since the scheduler does not send them."""
+"""Each request's output so far, which the scheduler sends only with a new request."""
 
 from typing import Any
 
@@ -7,8 +7,13 @@ import torch
 from .sampling.output_rules import HostCopy
 
 
+def brought(new_request: Any) -> Any:
+    """A preempted request comes as a new one."""
+    return new_request.prefill_token_ids[len(new_request.prompt_token_ids) :]
+
+
 def keep(runner: Any, scheduler_output: Any, tokens: torch.Tensor) -> None:
-    """Tokens are read a step later, so that the device never waits for the host."""
+    """Under async scheduling. They are read a step later, so that the device never waits."""
     _read(runner)
     batch, scheduled = runner.input_batch, scheduler_output.num_scheduled_tokens
     places = [

@@ -1,0 +1,100 @@
+from types import SimpleNamespace as Object
+
+import numpy as np
+import pytest
+import torch
+
+from forge_transforms.hpu.runtime import kept_tokens, kv_cache, routing, unported
+from forge_transforms.hpu.runtime.sampling import plugin_sampler
+
+SPECS = {"narrow": Object(page_size_bytes=10), "wide": Object(page_size_bytes=30)}
+GROUPS = {
+    "one spec for all": Object(layer_names=[*SPECS], kv_cache_spec=Object(kv_cache_specs=SPECS)),
+    "a spec for each": Object(layer_names=[*SPECS], block_size=128, kv_cache_specs=SPECS),
+}
+
+
+@pytest.mark.parametrize("group", GROUPS.values(), ids=GROUPS)
+def test_each_layer_gets_its_own_share_of_the_cache(group):
+    whole = [Object(size=200, layers=[*SPECS])]
+    split = kv_cache.by_layer(Object(num_blocks=5, kv_cache_tensors=whole, kv_cache_groups=[group]))
+    assert [(it.shared_by, it.size) for it in split.kv_cache_tensors] == [
+        (["narrow"], 50),
+        (["wide"], 150),
+    ]
+
+
+def test_several_block_tables_are_refused():
+    with pytest.raises(ValueError, match="block tables"):
+        kv_cache.by_layer(Object(kv_cache_groups=[*GROUPS.values()]))
+
+
+@pytest.mark.parametrize(("rows", "second"), [(3, [1, 2]), (8, [4, 5])], ids=["packed", "spaced"])
+def test_each_request_gets_its_own_grammar_masks(rows, second):
+    runner, work = Object(), Object(scheduled_spec_decode_tokens={"b": [7]})
+    masks = Object(structured_output_request_ids=["a", "b"], grammar_bitmask=np.arange(rows))
+    plugin_sampler.begin_step(runner, work, masks)
+    assert {id: it.tolist() for id, it in runner._forge_step.grammars.items()} == {
+        "a": [0],
+        "b": second,
+    }
+
+
+def test_the_token_of_an_unfinished_chunk_is_not_kept(monkeypatch):
+    monkeypatch.setattr(kept_tokens, "HostCopy", lambda it: Object(tokens=it.tolist()))
+    requests = {id: Object(num_tokens=9, output_token_ids=[]) for id in ("done", "chunk")}
+    batch = Object(req_ids=[*requests], num_computed_tokens_cpu=np.array([8, 0, 0]))
+    runner = Object(requests=requests, input_batch=batch)
+    work = Object(num_scheduled_tokens={"done": 1, "chunk": 8})
+    kept_tokens.keep(runner, work, torch.tensor([[41], [42]]))
+    assert [kept_tokens.of(runner, id) for id in requests] == [[41], []]
+
+
+@pytest.mark.parametrize(
+    ("score", "bias", "is_grouped"),
+    [("softmax", None, False), ("softmax", 1, True), ("sigmoid", None, True)],
+)
+def test_only_a_plain_softmax_stays_with_the_plain_router(score, bias, is_grouped):
+    layer = Object(scoring_func=score, e_score_correction_bias=bias)
+    layer.use_grouped_topk, layer.custom_routing_function = False, None
+    routing.use_one_group(layer)
+    assert layer.use_grouped_topk is is_grouped
+
+
+def config(drafts=None, connector=None, cache="auto", **model):
+    plain = dict.fromkeys(["is_multimodal_model", "is_hybrid", "is_attention_free", "use_mla"])
+    return Object(
+        model_config=Object(**plain | {"architectures": ["Plain"], "quantization": None} | model),
+        cache_config=Object(cache_dtype=cache, kv_offloading_size=None),
+        speculative_config=drafts and Object(method=drafts),
+        kv_transfer_config=connector,
+        ec_transfer_config=None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "feature"),
+    [
+        ({"drafts": "eagle"}, "EAGLE"),
+        ({"connector": True}, "KV connectors"),
+        ({"cache": "fp8_inc"}, "other quantization"),
+        ({"use_mla": True}, "MLA"),
+        ({"is_hybrid": True}, "hybrid models"),
+        ({"is_multimodal_model": True}, "multimodal models"),
+        ({"architectures": ["Special"]}, "model overrides"),
+    ],
+)
+def test_a_refusal_names_the_feature_and_the_release(settings, feature):
+    unported.check_config(config(drafts="ngram"), "0.1.2", ["Special"])
+    with pytest.raises(ValueError, match=rf"{feature}.* 0\.1\.2"):
+        unported.check_config(config(**settings), "0.1.2", ["Special"])
+
+
+def test_a_module_that_fails_to_load_stops_only_its_own_models(monkeypatch):
+    monkeypatch.setattr(unported, "_broken", {})
+    monkeypatch.setattr(unported, "is_eight_bit", lambda config: True)
+    unported.check_config(config(quantization="fp8"), "0.1.2", [])
+    unported.load("FP8 and W8A8 checkpoints", "no_such_module")
+    unported.check_config(config(), "0.1.2", [])
+    with pytest.raises(ValueError, match="FP8 and W8A8"):
+        unported.check_config(config(quantization="fp8"), "0.1.2", [])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge_transforms.hpu import TARGET
+from forge import discover
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
@@ -10,7 +10,7 @@ from tests.support.releases import forged
 from tests.support.verifying import MODEL, names, simulate_script, verify
 
 VERSION = "0.26.0"
-PLUGIN_FAULTS = {transform.id for transform in TARGET.companion.transforms}
+PLUGIN_FAULTS = {transform.id for transform in discover("forge_transforms.hpu.plugin_fixes")}
 
 
 @pytest.fixture

@@ -13,18 +13,11 @@ from tests.support.wheels import contents
 VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
 
 
-@pytest.mark.parametrize(
-    ("version", "missing"),
-    [
-        ("0.27.1", "compressed_tensors_moe_wna16_marlin"),
-        ("0.35.0", "vllm.v1.sample.rejection_sampler"),
-    ],
-)
-def test_a_later_vllm_is_refused(tmp_path, version, missing):
-    out = tmp_path / "out"
-    result = forge("build", "--source", version, "--plugin", stock_plugin(), "--out", out)
+def test_without_its_ports_a_later_vllm_is_refused(tmp_path):
+    out, skip = tmp_path / "out", "--skip=port-sampler"
+    result = forge("build", "--source", "0.35.0", "--plugin", stock_plugin(), "--out", out, skip)
     assert result.returncode == 1
-    assert missing in result.stderr.rpartition("lacks what vllm-gaudi 0.26.0 imports\n")[2]
+    assert "vllm.v1.sample.rejection_sampler" in result.stderr
     assert "pass --source 0.26.0" in result.stderr
     assert not out.exists()
 
@@ -43,5 +36,8 @@ def test_older_tags_build_against_their_own_vllm(tmp_path, version):
         pytest.skip(f"set {VARIABLE} to wheels of the plugin's tags v0.21.0 and v0.24.0")
     result = forge("build", "--source", version, "--plugin", plugin, "--out", tmp_path, "--json")
     report = json.loads(result.stdout)
-    assert {entry["status"] for entry in report["distributions"][1]["transforms"]} == {"applied"}
+    statuses = {it["id"]: it["status"] for it in report["distributions"][1]["transforms"]}
+    assert {id for id, status in statuses.items() if status != "applied"} == {
+        id for id in statuses if id.startswith("port-")
+    }
     assert b"load_general_plugins =" not in contents(report["wheels"][1])["vllm_gaudi/patches.py"]

@@ -50,6 +50,10 @@ LATER = _tree(
     {
         "config.cache": _class("CacheConfig", "resolved_gpu_memory_utilization"),
         "model_executor.layers.fused_moe.__init__": _class("FusedMoEFactory"),
+        "model_executor.models.llama": _class("LlamaForCausalLM"),
+        "model_executor.models.registry": (
+            '_TRANSFORMERS_SUPPORTED_MODELS = {"LlamaForCausalLM": 1, "Other": 2}\n'
+        ),
         "v1.attention.backend": _class(
             "AttentionBackend", get_supported_kernel_block_sizes="cls, kv_cache_spec"
         ),

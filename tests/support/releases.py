@@ -22,6 +22,7 @@ from forge.sources.cache import cached_wheel
 ROOT = Path(__file__).parents[2]
 CACHE = platformdirs.user_cache_path("vllm-forge-tests")
 PINNED = ["0.17.1", "0.19.1", "0.21.0", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.32.0", "0.35.0"]
+LATER = ["0.27.0", "0.27.1", *(f"0.{minor}.0" for minor in range(28, 36))]
 UNUSED_FOR_SECONDS = 24 * 3600
 
 

@@ -1,15 +1,16 @@
 """The plugin imports all of its features at start. Those without a port are refused by name."""
 
 import ast
+from collections.abc import Iterator
 from fnmatch import fnmatch
 
 from forge import Context, Editor, Example, Transform, syntax
 
 from ..rules import features, porting
+from ..rules.porting import MODELS_FILE
 from ..rules.runner import RUNNER_FILE, add_methods
 
 PACKAGE_FILE = "vllm_gaudi/__init__.py"
-MODELS_FILE = "vllm_gaudi/models/__init__.py"
 MULTI_MODEL_SERVER = "vllm_gaudi/entrypoints/openai/multi_model_api_server.py"
 
 PORTED = (features.EIGHT_BITS, features.TOOL_PARSERS)
@@ -34,6 +35,7 @@ READ_BY_HELPERS = {
     "vllm.config.vllm.VllmConfig": "kv_transfer_config ec_transfer_config speculative_config",
     "vllm.platforms.interface.Platform": "verify_quantization(cls,quant)",
 }
+_LLAMA4, _QWEN = "vllm_gaudi.models.llama4", "vllm_gaudi.models.qwen3_next"
 _VERIFY_QUANTIZATION = """
 @classmethod
 def verify_quantization(cls, quant: str) -> None:
@@ -53,35 +55,35 @@ def rewrite(context: Context) -> None:
 
 
 def _feature_of(module: str) -> str | None:
-    matches = (
-        name for name, of in features.FEATURES.items() if any(fnmatch(module, p) for p in of)
-    )
-    return next(matches, None)
+    for feature, patterns in features.FEATURES.items():
+        if any(fnmatch(module, pattern) for pattern in patterns):
+            return feature
+    return None
 
 
 def _load_only_ported(context: Context) -> None:
-    for file in map(context.file, (PACKAGE_FILE, MODELS_FILE)):
-        for statement in file.near(ast.stmt, "vllm_gaudi."):
-            match statement:
-                case ast.Import([ast.alias(module)]) if _feature_of(module) in PORTED:
-                    file.replace(statement, f'$unported.load("{_feature_of(module)}", "{module}")')
-                case ast.Import([ast.alias(module)]) if _feature_of(module):
-                    file.remove(statement)
-                case ast.ImportFrom(str(module)) if (
-                    _feature_of(module) and file.path == MODELS_FILE
-                ):
-                    file.remove(statement)
-    for registration, _, _ in _overrides(context.file(MODELS_FILE)):
-        context.file(MODELS_FILE).remove(registration)
+    package, models = context.file(PACKAGE_FILE), context.file(MODELS_FILE)
+    for file in (package, models):
+        for statement in file.near(ast.Import, "vllm_gaudi."):
+            module = statement.names[0].name
+            if (feature := _feature_of(module)) in PORTED:
+                file.replace(statement, f'$unported.load("{feature}", "{module}")')
+            elif feature:
+                file.remove(statement)
+    for imported in models.near(ast.ImportFrom, "vllm_gaudi."):
+        if _feature_of(str(imported.module)):
+            models.remove(imported)
+    for registration, _, _ in _overrides(models):
+        models.remove(registration)
 
 
-def _overrides(file: Editor) -> list[tuple[ast.stmt, str, str]]:
+def _overrides(file: Editor) -> Iterator[tuple[ast.stmt, str, str]]:
     """The registrations of models that have no port: each with its architecture and module."""
-    found = [
-        (it.statement, ast.literal_eval(it["name"]), ast.literal_eval(it["at"]).partition(":")[0])
-        for it in file.find("$_.register_model($name, $at)")
-    ]
-    return [entry for entry in found if _feature_of(entry[2])]
+    for call in file.find("$_.register_model($*_)"):
+        match call.node.args:
+            case [ast.Constant(str(name)), ast.Constant(str(home))]:
+                if _feature_of(module := home.partition(":")[0]):
+                    yield call.statement, name, module
 
 
 def _refuse_at_start(context: Context) -> None:
@@ -116,22 +118,15 @@ def _refuse_multi_model(context: Context) -> None:
 def _spare_the_runner(context: Context) -> None:
     """It imports the code of some models for all of them."""
     file = context.file(RUNNER_FILE)
-    file.move_imports(
-        {it: "vllm._forge.unported.Absent" for it in UNUSED_CLASSES if not context.has(it)}
-    )
+    gone = [name for name in UNUSED_CLASSES if not context.has(name)]
+    file.move_imports(dict.fromkeys(gone, "vllm._forge.unported.Absent"))
     patches = file.function("apply_model_specific_patches")
     file.one("_init_mamba_split_weights($_)", patches).remove()
-    file.one("vllm_gaudi.models.llama4.is_hpu_llama4_model($_)", patches).replace("False")
-    file.remove(
-        file.parent(
-            file.one(
-                "vllm_gaudi.models.llama4.apply_hpu_llama4_post_load_patches($_)", patches
-            ).statement
-        )
-    )
-    fix = file.one("vllm_gaudi.models.qwen3_next.apply_hpu_qwen3_residual_fix($_)", patches)
+    file.one(f"{_LLAMA4}.is_hpu_llama4_model($_)", patches).replace("False")
+    file.one(f"if $_:\n    {_LLAMA4}.apply_hpu_llama4_post_load_patches($_)", patches).remove()
+    fix = file.one(f"{_QWEN}.apply_hpu_qwen3_residual_fix($_)", patches)
     for statement in syntax.find(patches, ast.ImportFrom):
-        if statement.module == "vllm_gaudi.models.qwen3_next":
+        if statement.module == _QWEN:
             fix.insert_before("$it", it=statement)
         file.remove(statement)
 

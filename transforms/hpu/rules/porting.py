@@ -11,6 +11,7 @@ from .runner import RUNNER_FILE
 
 EXPERTS_FILE = "vllm_gaudi/ops/hpu_fused_moe.py"
 WORKER_FILE = "vllm_gaudi/v1/worker/hpu_worker.py"
+MODELS_FILE = "vllm_gaudi/models/__init__.py"
 PLATFORM_FILE = "vllm_gaudi/platform.py"
 
 _MOE = "vllm.model_executor.layers.fused_moe"

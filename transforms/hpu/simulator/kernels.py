@@ -26,6 +26,10 @@ class FusedSDPA:
         /,
         *tuning: object,  # and valid lengths: under a causal mask, padding on the right is harmless
     ) -> Tensor:
+        if any(isinstance(it, Tensor) and it.is_floating_point() for it in tuning):
+            raise NotImplementedError(
+                "the simulator's fused attention has no sinks: set VLLM_PROMPT_USE_FUSEDSDPA=false"
+            )
         if is_causal and mask is not None:
             queries, keys = query.shape[-2], key.shape[-2]
             future = torch.ones(queries, keys, dtype=torch.bool).triu(keys - queries + 1)

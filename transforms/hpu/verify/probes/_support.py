@@ -3,10 +3,13 @@
 import contextlib
 import tempfile
 from collections.abc import Iterator
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
 import torch
+
+from . import NotNeeded
 
 # Habana's library adds this module to torch, so type checkers don't know it.
 hpu: Any = getattr(torch, "hpu", None)
@@ -19,6 +22,12 @@ def has_module(name: str) -> bool:
         if f"{name}.".startswith(f"{error.name}."):  # a parent package is missing
             return False
         raise
+
+
+def only_if_ported() -> None:
+    vllm, plugin = ([*map(int, version(it).split(".")[:2])] for it in ("vllm", "vllm-gaudi"))
+    if vllm <= plugin:
+        raise NotNeeded("the plugin was made for this vLLM")
 
 
 @contextlib.contextmanager

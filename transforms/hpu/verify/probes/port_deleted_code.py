@@ -5,9 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from . import expect
-from ._ported import only_if_ported
 from ._stand_in import batch_of_requests
-from ._support import worker_context
+from ._support import only_if_ported, worker_context
 
 
 def probe_blocks() -> None:

@@ -3,7 +3,8 @@
 from unittest import mock
 
 from . import expect
-from ._ported import first_scores, only_if_ported, tiny_engine
+from ._support import only_if_ported
+from ._tiny import first_scores, tiny_engine
 
 VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
 

@@ -4,7 +4,7 @@ import tempfile
 from typing import Any
 
 from . import expect
-from ._ported import only_if_ported
+from ._support import only_if_ported
 
 
 def probe() -> None:

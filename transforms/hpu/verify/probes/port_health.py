@@ -3,7 +3,7 @@
 from unittest import mock
 
 from . import NotNeeded, expect
-from ._ported import first_scores, tiny_engine
+from ._tiny import first_scores, tiny_engine
 
 VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
 

@@ -1,7 +1,8 @@
 """Each layer's cache holds the scheduler's blocks and one for padding, and no more."""
 
 from . import expect
-from ._ported import BLOCKS, only_if_ported, tiny_engine
+from ._support import only_if_ported
+from ._tiny import BLOCKS, tiny_engine
 
 VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import torch
 
 from . import expect
-from ._ported import only_if_ported
+from ._support import only_if_ported
 
 
 def probe_routing() -> None:

@@ -1,8 +1,8 @@
 """Each request finds its own token by its place among the ids of an output."""
 
 from . import expect
-from ._ported import only_if_ported
 from ._scripted import scripted
+from ._support import only_if_ported
 
 
 def probe() -> None:

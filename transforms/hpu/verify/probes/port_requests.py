@@ -1,8 +1,8 @@
 """A request goes on where it was, after a step that it sat out and after a preemption."""
 
 from . import expect
-from ._ported import only_if_ported
 from ._scripted import scripted
+from ._support import only_if_ported
 
 
 def probe() -> None:

@@ -1,7 +1,8 @@
 """An engine reads its settings at start, and its attention layers read theirs at each step."""
 
 from . import expect
-from ._ported import first_scores, only_if_ported, tiny_engine
+from ._support import only_if_ported
+from ._tiny import first_scores, tiny_engine
 
 VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
 

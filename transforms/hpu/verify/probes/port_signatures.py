@@ -3,7 +3,7 @@
 from inspect import signature
 
 from . import expect
-from ._ported import only_if_ported
+from ._support import only_if_ported
 
 
 def probe() -> None:

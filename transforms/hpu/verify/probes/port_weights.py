@@ -5,7 +5,7 @@ from unittest import mock
 import torch
 
 from . import expect
-from ._ported import only_if_ported
+from ._support import only_if_ported
 
 
 class Model(torch.nn.Module):

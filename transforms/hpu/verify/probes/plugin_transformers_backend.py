@@ -1,13 +1,12 @@
 """Through the Transformers backend, a request gets the same answer in a batch as alone."""
 
 from . import expect
-from ._ported import first_scores, only_if_ported, tiny_engine
+from ._tiny import first_scores, tiny_engine
 
 VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
 
 
 def probe() -> None:
-    only_if_ported()
     engine = tiny_engine("mistral", model_impl="transformers", enable_prefix_caching=False)
     prompts = [5, 6, 7], [90, 80], [33]
     alone = [first_scores(engine, prompt)[0] for prompt in prompts]

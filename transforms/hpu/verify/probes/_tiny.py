@@ -1,18 +1,9 @@
-"""What the probes of several ports need."""
+"""A real engine on a tiny model."""
 
 import tempfile
-from importlib.metadata import version
 from typing import Any
 
-from . import NotNeeded
-
 BLOCKS = 8
-
-
-def only_if_ported() -> None:
-    vllm, plugin = ([*map(int, version(it).split(".")[:2])] for it in ("vllm", "vllm-gaudi"))
-    if vllm <= plugin:
-        raise NotNeeded("the plugin was made for this vLLM")
 
 
 def tiny_engine(kind: str, shape: dict[str, Any] | None = None, **settings: Any) -> Any:

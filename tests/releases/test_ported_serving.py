@@ -1,0 +1,72 @@
+"""Intel's real plugin, ported to later releases and simulated: what it serves.
+
+FORGE_TEST_RELEASES names other releases than the pinned ones, with spaces between.
+"""
+
+import json
+import os
+
+import pytest
+
+from forge_transforms.hpu.verify.serving.engines import ENGINES
+from tests.support.releases import LATER
+from tests.support.traffic import pair, send
+from tests.support.verifying import MODEL, SCRIPTS, names, simulate_script, verify
+
+RELEASES = os.environ.get("FORGE_TEST_RELEASES", "0.28.0 0.30.0 0.32.0 0.34.0 0.35.0").split()
+NEWEST = LATER[-1]
+TOLERANCE = 0.15  # of a logprob
+
+# Every token goes to all experts, or rounding would decide which.
+_EXPERTS = {"moe_intermediate_size": 64, "num_experts_per_tok": 4}
+MODELS = {
+    "native": ["qwen3", {}, {}],
+    "the plugin's own": ["qwen3_moe", {"num_experts": 4, **_EXPERTS}, {}],
+    "grouped experts": ["glm4_moe", {"n_routed_experts": 4, "head_dim": 64, **_EXPERTS}, {}],
+    "handed to the backend": ["starcoder2", {}, {}],
+    "not in 0.26.0": ["vaultgemma", {"attn_logit_softcapping": None, "head_dim": 64}, {}],
+}
+REFUSED = {
+    "MLA": ["deepseek_v3", {}, {}],
+    "hybrid models": ["jamba", {"attn_layer_period": 2, "attn_layer_offset": 1}, {}],
+    "model overrides": ["minimax_m2", {"num_local_experts": 4, "num_experts_per_tok": 4}, {}],
+}
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_each_probe_passes_and_each_feature_is_right(version):
+    status, _, checks = verify(pair("forged", version), "--serving")
+    assert [checks[name] for name in names(checks, "failed", "wrong", "cannot-run")] == []
+    assert names(checks, "refused") == {"serving prompt_embeds"}
+    assert status == 0
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_two_cards_experts_the_transformers_backend_and_a_reranker(version, tmp_path):
+    env = pair("forged", version)
+    status, report = send(env, "two-cards", "experts", "transformers", "--count", 20)
+    assert status == 0, report
+    errors = simulate_script(env, "tiny_reranker.py", tmp_path, VLLM_ENABLE_V1_MULTIPROCESSING="0")
+    assert max(errors) < 0.06
+
+
+@pytest.mark.parametrize("engine", sorted(ENGINES.keys() - {"prompt-embeds"}))
+def test_random_traffic_on_the_newest(engine):
+    count = os.environ.get("FORGE_TEST_TRAFFIC_COUNT", 100)
+    status, report = send(pair("forged", NEWEST), engine, "--count", count)
+    assert status == 0, report
+
+
+def test_a_real_model_gives_transformers_tokens_through_the_server():
+    env, request = pair("forged", NEWEST), (MODEL, "The capital of France is", "8")
+    served = simulate_script(env, "real_server.py", *request)
+    tokens, _ = json.loads(env.run("python", SCRIPTS / "reference.py", *request).stdout)
+    assert served == {"routes": {"/health": 200, "/health_generate": 200}, "tokens": tokens}
+
+
+def test_models_are_right_or_refused_by_name(tmp_path):
+    arguments = "tiny_architectures.py", tmp_path, json.dumps(MODELS | REFUSED)
+    told = simulate_script(pair("forged", NEWEST), *arguments, VLLM_ENABLE_V1_MULTIPROCESSING="0")
+    assert [name for name in MODELS if isinstance(told[name], str)] == [], told
+    assert max(told[name] for name in MODELS) < TOLERANCE, told
+    assert [name for name in REFUSED if name not in str(told[name])] == [], told

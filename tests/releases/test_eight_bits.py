@@ -8,7 +8,7 @@ from tests.support.environments import environment, stock_plugin
 from tests.support.releases import forged
 from tests.support.verifying import simulate_script
 
-# FP8 rounds each layer's inputs, which the reference does not: that costs up to 0.046.
+# FP8 rounds each layer's inputs, which the reference does not: that costs up to 0.05.
 TOLERANCE = 0.065
 # One checkpoint holds them all, each in a layer of its own.
 DENSE_SCHEMES = (

@@ -20,7 +20,6 @@ from subprocess import DEVNULL
 from typing import TypeVar
 
 import click
-from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from forge import Target
@@ -50,8 +49,7 @@ def main(versions: tuple[str, ...], rounds: int, plugin: Path | None) -> None:
     target = load_target("hpu")
     for version in versions or ("0.26.0", "0.35.0"):
         with tempfile.TemporaryDirectory() as scratch:
-            fits = plugin and parse_wheel_filename(plugin.name)[1] == Version(version)
-            _report(target, version, plugin if fits else None, rounds, Path(scratch))
+            _report(target, version, plugin, rounds, Path(scratch))
     (help_time,) = _medians({"help": lambda: _run(*FORGE, "--help")}, rounds * 2).values()
     print(f"forge --help: {help_time:.3f} s")
 
@@ -75,7 +73,7 @@ def _report(target: Target, version: str, plugin: Path | None, rounds: int, scra
         between=lambda: shutil.rmtree(scratch / "unpacked", ignore_errors=True),
     )
     repack, once, *_, ten_times = times.values()
-    times["the same edits through whole-file LibCST"] = whole_file.seconds(_plan(target, tree).main)
+    times["whole-file LibCST over the changed files"] = whole_file.seconds(_plan(target, tree).main)
 
     print(f"vLLM {version}{'seconds':>42}  of the repack")
     for name, elapsed in times.items():

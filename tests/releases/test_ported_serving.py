@@ -23,7 +23,7 @@ MODELS = {
     "native": ["qwen3", {}, {}],
     "the plugin's own": ["qwen3_moe", {"num_experts": 4, **_EXPERTS}, {}],
     "grouped experts": ["glm4_moe", {"n_routed_experts": 4, "head_dim": 64, **_EXPERTS}, {}],
-    "handed to the backend": ["starcoder2", {}, {}],
+    "handed to the backend": ["qwen2", {}, {}],
     "not in 0.26.0": ["vaultgemma", {"attn_logit_softcapping": None, "head_dim": 64}, {}],
 }
 REFUSED = {
@@ -57,11 +57,13 @@ def test_random_traffic_on_the_newest(engine):
     assert status == 0, report
 
 
-def test_a_real_model_gives_transformers_tokens_through_the_server():
-    env, request = pair("forged", NEWEST), (MODEL, "The capital of France is", "8")
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_real_model_gives_transformers_tokens_through_the_server(version):
+    env, request = pair("forged", version), (MODEL, "The capital of France is", "8")
     served = simulate_script(env, "real_server.py", *request)
     tokens, _ = json.loads(env.run("python", SCRIPTS / "reference.py", *request).stdout)
-    assert served == {"routes": {"/health": 200, "/health_generate": 200}, "tokens": tokens}
+    routes = {"/health": 200, "/health_generate": 200 if version == NEWEST else 404}
+    assert served == {"routes": routes, "tokens": tokens}
 
 
 def test_models_are_right_or_refused_by_name(tmp_path):

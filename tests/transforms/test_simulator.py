@@ -178,3 +178,16 @@ def test_our_platform_gives_way_to_intels(monkeypatch, installed, allowed, ours)
 def test_the_launcher_refuses_bad_commands(capsys, command, said):
     assert main(command) == 2
     assert said in capsys.readouterr().err
+
+
+def test_a_product_can_be_written_wider_than_its_factors(device):
+    factors = torch.tensor([[256.0, 1]], dtype=torch.bfloat16, device="hpu")
+    assert torch.matmul(factors, factors.T, out=torch.empty(1, 1)).item() == 65537
+
+
+def test_fused_attention_refuses_sinks():
+    states, tuning = torch.ones(1, 1, 2, 4), ("None", True, None, "right", None)
+    with pytest.raises(NotImplementedError, match="sinks"):
+        kernels.FusedSDPA.apply(
+            states, states, states, None, 0.0, True, 1.0, *tuning, torch.ones(1)
+        )

@@ -91,6 +91,9 @@ def _adapted(
         args = (args[0].clamp(min=0), *args[1:])
     elif func is torch.nn.functional.one_hot and "num_classes" in kwargs:
         func = _one_hot
+    elif func is torch.matmul and kwargs.get("out") is not None:
+        # For Qwen2 the plugin has products of bfloat16 written as float32, which the CPU refuses.
+        args = tuple(factor.to(kwargs["out"].dtype) for factor in args)
     elif func is torch.Tensor.unflatten:  # under a mode, and only there, it would break the graph
         func = torch.unflatten
     return func, args, kwargs

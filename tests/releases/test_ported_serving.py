@@ -50,6 +50,12 @@ def test_two_cards_experts_the_transformers_backend_and_a_reranker(version, tmp_
     assert max(errors) < 0.06
 
 
+def test_an_adapter_of_the_embeddings_and_the_head(tmp_path):
+    arguments = "tiny_lora.py", tmp_path, json.dumps({"enable_lora_embedding_modules": True})
+    errors = simulate_script(pair("forged", NEWEST), *arguments, VLLM_ENABLE_V1_MULTIPROCESSING="0")
+    assert max(errors) < TOLERANCE, errors
+
+
 @pytest.mark.parametrize("engine", sorted(ENGINES.keys() - {"prompt-embeds"}))
 def test_random_traffic_on_the_newest(engine):
     count = os.environ.get("FORGE_TEST_TRAFFIC_COUNT", 100)

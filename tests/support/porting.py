@@ -49,6 +49,9 @@ EARLIER = _tree(
 LATER = _tree(
     {
         "config.cache": _class("CacheConfig", "resolved_gpu_memory_utilization"),
+        "lora.punica_wrapper.punica_base": (
+            "import torch\nself._embeddings_indices = torch.empty(tokens, dtype=torch.long)\n"
+        ),
         "model_executor.layers.fused_moe.__init__": _class("FusedMoEFactory"),
         "model_executor.models.llama": _class("LlamaForCausalLM"),
         "model_executor.models.registry": (

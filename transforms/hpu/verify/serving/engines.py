@@ -80,6 +80,14 @@ class Engine:
         return int(self.settings.get("speculative_config", {}).get("num_speculative_tokens", 0))
 
     @property
+    def opts_in_to_lora_on_the_head(self) -> bool:
+        """A later vLLM asks for that, and then refuses prompt_logprobs."""
+        from vllm import EngineArgs
+
+        is_wanted = "enable_lora" in self.settings and "lora_target_modules" not in self.settings
+        return is_wanted and hasattr(EngineArgs, "enable_lora_embedding_modules")
+
+    @property
     def embeds(self) -> bool:
         return self.model == "embedder"
 

@@ -37,6 +37,8 @@ class Host:
         )
         if hasattr(config, "ReasoningConfig") and not engine.embeds:
             arguments.reasoning_config = config.ReasoningConfig(**REASONING)
+        if engine.opts_in_to_lora_on_the_head:
+            arguments.enable_lora_embedding_modules = True
         if arguments.logits_processors and has_slot_processors():
             arguments.logits_processors = [
                 name.replace(".processors:", ".slot_processors:")

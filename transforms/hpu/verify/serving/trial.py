@@ -27,7 +27,7 @@ class Trial:
 
     def run(self, wave: Wave, judge: Judge) -> list[Verdict]:
         """Raises `Died` or `Refused`. A refused request has no fault: the caller knows better."""
-        wave = replace(wave, requests=[*map(_for_this_release, wave.requests)])
+        wave = replace(wave, requests=[_for_this_release(it, self.engine) for it in wave.requests])
         answers = self.server.serve(wave)
         pairs = zip(wave.requests, answers, strict=True)
         return [Verdict(*pair, self._fault(*pair, judge)) for pair in pairs]
@@ -53,8 +53,10 @@ def absent_parameters() -> set[str]:
     return {"logprob_token_ids", "thinking_token_budget"} - {*SamplingParams.__struct_fields__}
 
 
-def _for_this_release(request: Request) -> Request:
+def _for_this_release(request: Request, engine: Engine) -> Request:
     absent = absent_parameters()
+    if engine.opts_in_to_lora_on_the_head:
+        absent.add("prompt_logprobs")
     params = {name: value for name, value in request.params.items() if name not in absent}
     return replace(request, params=params, has_slot_processors=has_slot_processors())
 

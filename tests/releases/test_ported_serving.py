@@ -67,7 +67,8 @@ def test_random_traffic_on_the_newest(engine):
 def test_a_real_model_gives_transformers_tokens_through_the_server(version):
     env, request = pair("forged", version), (MODEL, "The capital of France is", "8")
     served = simulate_script(env, "real_server.py", *request)
-    tokens, _ = json.loads(env.run("python", SCRIPTS / "reference.py", *request).stdout)
+    reference = env.simulate("python", SCRIPTS / "reference.py", *request)
+    tokens, _ = json.loads(reference.stdout.splitlines()[-1])
     routes = {"/health": 200, "/health_generate": 200 if version == NEWEST else 404}
     assert served == {"routes": routes, "tokens": tokens}
 

@@ -62,7 +62,8 @@ def test_only_a_plain_softmax_stays_with_the_plain_router(score, bias, is_groupe
 
 
 def config(drafts=None, connector=None, cache="auto", **model):
-    plain = dict.fromkeys(["is_multimodal_model", "is_hybrid", "is_attention_free", "use_mla"])
+    flags = "is_multimodal_model is_hybrid is_attention_free use_mla hf_text_config"
+    plain = dict.fromkeys(flags.split())
     return Object(
         model_config=Object(**plain | {"architectures": ["Plain"], "quantization": None} | model),
         cache_config=Object(cache_dtype=cache, kv_offloading_size=None),
@@ -80,6 +81,7 @@ def config(drafts=None, connector=None, cache="auto", **model):
         ({"cache": "fp8_inc"}, "other quantization"),
         ({"use_mla": True}, "MLA"),
         ({"is_hybrid": True}, "hybrid models"),
+        ({"hf_text_config": Object(layer_types=["linear_attention"])}, "hybrid models"),
         ({"is_multimodal_model": True}, "multimodal models"),
         ({"architectures": ["Special"]}, "model overrides"),
     ],

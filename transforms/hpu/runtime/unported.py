@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from .quantization import is_eight_bit
 
 _EIGHT_BITS = "FP8 and W8A8 checkpoints"
+_WITH_STATE = {"conv", "linear_attention", "mamba"}
 _broken: dict[str, Exception] = {}
 
 
@@ -59,7 +60,9 @@ def _of_model(config: Any, overridden: Collection[str]) -> Iterator[str]:
     model = config.model_config
     if model.is_multimodal_model:
         yield "multimodal models"
-    if model.is_hybrid or model.is_attention_free:
+    # A model of the Transformers backend shows it only in its config.
+    layers = getattr(model.hf_text_config, "layer_types", None) or ()
+    if model.is_hybrid or model.is_attention_free or _WITH_STATE.intersection(layers):
         yield "hybrid models"
     if model.use_mla:
         yield "MLA"

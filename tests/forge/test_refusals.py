@@ -145,7 +145,7 @@ def test_limits_hold_before_anything_is_inflated(
 ):
     sdist = make_sdist(tmp_path / "a.tar.gz")
     monkeypatch.setattr(f"forge.sources.checks.{limit}", 5)
-    monkeypatch.delattr("forge.sources.wheel._inflate")
+    monkeypatch.delattr("forge.sources.wheel.inflate")
     monkeypatch.delattr("forge.sources.sdist._extract")
     for source in (wheel, sdist, make_site(tmp_path / "venv")):
         refused(source, "the limit", word)

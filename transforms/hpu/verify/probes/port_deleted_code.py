@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-import numpy as np
+import torch
 
 from . import expect
 from ._stand_in import batch_of_requests
@@ -31,6 +31,7 @@ def probe_drafter() -> None:
             parallel_config=SimpleNamespace(tensor_parallel_size=1),
         )
     )
-    tokens = np.array([[1, 2, 3, 4, 1, 2, *[0] * 10]], np.int32)
-    proposed = drafter.propose(2, [[2]], np.array([6], np.int32), tokens)
+    tokens = torch.tensor([[1, 2, 3, 4, 1, 2, *[0] * 10]], dtype=torch.int32)
+    lengths = torch.tensor([6], dtype=torch.int32)
+    proposed = drafter.propose(2, [[2]], lengths.numpy(), tokens.numpy())
     expect(proposed == [[3, 4]], f"after 1 2 3 4 1 2, the drafts are {proposed}")

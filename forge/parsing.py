@@ -5,6 +5,8 @@ import tokenize
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
+from itertools import islice
 from typing import Any
 
 from .errors import ForgeError
@@ -25,7 +27,8 @@ def compile_quietly(source: bytes | ast.Module, path: str, flags: int = 0) -> An
 
 
 def encoding_of(source: bytes) -> str:
-    return tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)[0]
+    head = b"".join(islice(BytesIO(source), 2))  # it is declared in the first two lines
+    return tokenize.detect_encoding(iter(head.splitlines(keepends=True)).__next__)[0]
 
 
 @contextmanager

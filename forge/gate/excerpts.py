@@ -1,6 +1,7 @@
 """The part of a changed file that is worth checking. The whole would cost more than the build."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -29,7 +30,9 @@ def excerpt(path: str, source: bytes, stock: bytes, words: Collection[str] = ())
     for statement in changed:
         if isinstance(statement, ast.ClassDef):
             statement.body = kept(statement.body) or statement.body
-    used = {node.id for s in changed for node in ast.walk(s) if isinstance(node, ast.Name)}
+    # Every word counts as a use, since an annotation may be a string.
+    code = b" ".join(file.text[slice(*file.whole_lines(statement))] for statement in changed)
+    used = set(re.findall(r"\w+", code.decode()))
     file.tree.body = [
         part for s in file.tree.body for part in ([s] if s in changed else _binding(s, used))
     ]

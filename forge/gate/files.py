@@ -25,13 +25,13 @@ def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iter
     """Only the code that changed is looked into, and that which uses a name that is gone."""
     before, after = stock.sources.get(path, b""), forged.sources[path]
     try:
-        new = excerpt(path, after, before)
+        gone = lost_names(path, before, after)
+        new = excerpt(path, after, before, gone)
         compile_quietly(new.tree, path)
     except (*UNPARSABLE, ForgeError) as error:
         yield _not_compiling(path, error)
         return
-    if gone := lost_names(path, before, after):
-        new = excerpt(path, after, before, gone)
+    if gone:
         yield from _stranded(new, gone, forged, index)
     old = Module(path, before)
     if _undefined(new):

@@ -54,8 +54,9 @@ def mismatches(
     def check(modules: list[str]) -> list[Mismatch]:
         return [mismatch for module in modules for mismatch in pair.mismatches(module)]
 
-    # Neighbours ask after the same modules, so each process takes runs of them.
+    # Neighbours ask after the same modules, so each process takes runs of them, the largest first.
     batches = [pair.modules[at : at + 24] for at in range(0, len(pair.modules), 24)]
+    batches.sort(key=lambda batch: -sum(map(pair.size, batch)))
     found = {mismatch for batch in shared_map(check, batches) for mismatch in batch}
     return sorted({replace(m, line=stock_lines.of(Site(m.file, m.line)).line) for m in found})
 
@@ -79,6 +80,9 @@ class _Pair:
         self._messages = Messages(self._index, main, companion.messages)
         self._refused = {feature for outcome in outcomes for feature in outcome.refused}
         self._supplied = {fit.short(name) for outcome in outcomes for name in outcome.supplied}
+
+    def size(self, module: str) -> int:
+        return len(self._sources[self._index.paths[module]])
 
     def mismatches(self, module: str) -> Iterator[Mismatch]:
         path = self._index.paths[module]

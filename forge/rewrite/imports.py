@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 import libcst as cst
 
 from .draft import Edit, contains
 from .module import Module
-from .names import imported, qualified_imports
+from .names import imported, qualified_imports, word_of
 from .variables import without_prose
 
 Import = ast.Import | ast.ImportFrom
@@ -90,14 +90,11 @@ def orphans(file: Module, edits: Sequence[Edit]) -> set[str]:
     written = set(re.findall(r"(?<![\w.])\w+", code))
     erased = {w for e in edits for w in re.findall(r"\w+", file.text[e.start : e.end].decode())}
     names = {name for node in top_level(file) for name in imported(node, file.package)}
-    return {
-        name
-        for name in names & erased - written
-        if all(
-            any(contains((edit.start, edit.end), file.span(use)) for edit in edits)
-            for use in _uses(file, name)
-        )
-    }
+
+    def stays(use: ast.expr) -> bool:
+        return not any(contains((edit.start, edit.end), file.span(use)) for edit in edits)
+
+    return {name for name in names & erased - written if not any(map(stays, _uses(file, name)))}
 
 
 def has_name(file: Module, name: str) -> bool:
@@ -107,10 +104,12 @@ def has_name(file: Module, name: str) -> bool:
     )
 
 
-def _uses(file: Module, name: str) -> list[ast.expr]:
+def _uses(file: Module, name: str) -> Iterator[ast.expr]:
     """Also in `__all__`, and in annotations that are strings."""
-    quoted = [text for text in file.near(ast.Constant, name) if file.is_annotation(text)]
-    return [*quoted, *(use for use in file.mentions(name) if not isinstance(use, ast.Attribute))]
+    for node in file.each_near(ast.expr, name):
+        is_quoted = isinstance(node, ast.Constant) and file.is_annotation(node)
+        if is_quoted or (word_of(node) == name and not isinstance(node, ast.Attribute)):
+            yield node
 
 
 def _meanings(file: Module, name: str) -> set[str | None]:

@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from .module import Module, module_name
-from .names import Function, bindings, import_origin, statements, word_of
+from .names import Binding, Function, bindings, import_origin, statements, word_of
+from .outline import outline_with
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,7 @@ class Index:
         self._sources = sources
         self._files: dict[tuple[str, tuple[str, ...]], Module] = {}
         self._found: dict[str, Definition | None] = {}
-
-    @cached_property
-    def paths(self) -> dict[str, str]:
-        return {module_name(path): path for path in self._sources}
-
-    @cached_property
-    def _importable(self) -> set[str]:
-        packages = {name.rpartition(".")[0] for name in self.paths}
-        return {*self.paths, *(prefix for name in packages for prefix in prefixes(name))}
+        self.paths, self._importable = _modules(tuple(sources))
 
     def is_module(self, name: str) -> bool:
         return name in self._importable
@@ -98,8 +91,9 @@ class Index:
         """Every call of a method of this name in those packages, on whatever object."""
         words = f".{method}(", f'"{method}"'
         for module, path in self.paths.items():
-            is_there = any(word.encode() in self._sources[path] for word in words)
-            if is_there and module.partition(".")[0] in packages:
+            if method.encode() not in (source := self._sources[path]):  # one pass for most files
+                continue
+            if module.partition(".")[0] in packages and any(w.encode() in source for w in words):
                 for call in self.file(module, *words).near(ast.Call, *words):
                     if getattr(call.func, "attr", None) == method:
                         yield call
@@ -110,13 +104,13 @@ class Index:
         """Only its outline, and the functions that hold one of these words."""
         if (module, words) not in self._files:
             path = self.paths[module]
-            self._files[module, words] = Module(path, self._sources[path]).outlined(*words)
+            source = self._sources[path]
+            self._files[module, words] = _outlined(path, source, outline_with(source, words))
         return self._files[module, words]
 
     def _in_module(self, module: str, name: str) -> Definition | None:
         file = self.file(module)
-        running = ast.Module([s for s in file.tree.body if not _is_for_type_checkers(s)], [])
-        bound = bindings(running, file.name, file.package)
+        running, bound = _running(file)
         if name not in bound:
             if "__getattr__" in bound and re.search(rb"\b%b\b" % name.encode(), file.data):
                 return _OPAQUE
@@ -139,21 +133,49 @@ class Index:
 
     def _attribute(self, kind: Definition, name: str) -> Definition | None:
         """What the methods of a class or its ancestors assign to their object."""
-        for ancestor in self.lineage(kind):
-            if ancestor.file and isinstance(ancestor.node, ast.ClassDef):
-                file = self.file(ancestor.file.name, f".{name}")
-                for node in file.mentions(name):
-                    owner = file.enclosing(node, ast.ClassDef)
-                    match node:
-                        case ast.Attribute(ast.Name("self"), ctx=ast.Store()):
-                            if owner and owner.name == ancestor.node.name:
-                                return _OPAQUE
+        # The usual spellings first, which spares parsing each method that only reads it.
+        for words in ((f"self.{name} = ", f"self.{name}: "), (f".{name}",)):
+            for ancestor in self.lineage(kind):
+                if ancestor.file and isinstance(ancestor.node, ast.ClassDef):
+                    file = self.file(ancestor.file.name, *words)
+                    nodes = file.near(ast.Attribute, *words)
+                    if any(_assigns(file, node, ancestor.node.name, name) for node in nodes):
+                        return _OPAQUE
         return None
+
+
+# Each transform and each check has an index of its own, and they ask after the same files.
+@lru_cache(maxsize=1024)
+def _outlined(path: str, source: bytes, outline: bytes) -> Module:
+    return Module(path, source).outlined_as(outline)
+
+
+@lru_cache(maxsize=1024)
+def _running(file: Module) -> tuple[ast.Module, dict[str, Binding]]:
+    """The statements that run, and what they bind."""
+    running = ast.Module([s for s in file.tree.body if not _is_for_type_checkers(s)], [])
+    return running, bindings(running, file.name, file.package)
+
+
+@lru_cache(maxsize=4)
+def _modules(paths: tuple[str, ...]) -> tuple[dict[str, str], set[str]]:
+    """Each module's path, and all that can be imported: packages need no file."""
+    by_name = {module_name(path): path for path in paths}
+    packages = {name.rpartition(".")[0] for name in by_name}
+    return by_name, {*by_name, *(prefix for name in packages for prefix in prefixes(name))}
 
 
 def prefixes(module: str) -> list[str]:
     parts = module.split(".")
     return [".".join(parts[: at + 1]) for at in range(len(parts))]
+
+
+def _assigns(file: Module, node: ast.Attribute, kind: str, name: str) -> bool:
+    match node:
+        case ast.Attribute(ast.Name("self"), attr, ast.Store()) if attr == name:
+            owner = file.enclosing(node, ast.ClassDef)
+            return owner is not None and owner.name == kind
+    return False
 
 
 def _defined(file: Module, scope: ast.AST, name: str) -> Definition:

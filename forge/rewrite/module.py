@@ -22,7 +22,7 @@ from .names import (
     word_of,
 )
 from .outcome import Drift
-from .outline import outline
+from .outline import outline_with
 
 Node = TypeVar("Node", bound=ast.AST)
 Self = TypeVar("Self", bound="Module")
@@ -63,8 +63,7 @@ class Module:
 
     def outlined(self: Self, *words: str) -> Self:
         """Parse only the functions that hold one of these words; the others look empty."""
-        needles = [word.encode() for word in words]
-        return self.outlined_as(outline(self.data, lambda code: any(n in code for n in needles)))
+        return self.outlined_as(outline_with(self.data, words))
 
     def outlined_as(self: Self, source: bytes) -> Self:
         # Where a layout has misled the outline, the whole file is parsed.
@@ -106,6 +105,10 @@ class Module:
 
         Walking only there is what keeps large files cheap.
         """
+        return [*self.each_near(kind, *words)]
+
+    def each_near(self, kind: type[Node], *words: str) -> Iterator[Node]:
+        """`near`, for a search that may stop early."""
         lines = set()
         for word in map(str.encode, words):
             offset = self.text.find(word)
@@ -113,7 +116,7 @@ class Module:
                 lines.add(bisect_right(self.line_starts, offset))
                 offset = self.text.find(word, offset + 1)
         nodes = self._descend(sorted(lines)) if lines else []
-        return [node for node in nodes if isinstance(node, kind)]
+        return (node for node in nodes if isinstance(node, kind))
 
     def uses(self, *qualified: str) -> list[ast.expr]:
         """Every expression that resolves to one of these names, under any alias."""
@@ -206,7 +209,7 @@ class Module:
     def holds(self, node: ast.AST) -> bool:
         """Whether the node is one of this file's."""
         if node not in self._parents and hasattr(node, "lineno"):
-            self._descend([node.lineno])
+            list(self._descend([node.lineno]))  # which makes the way up known
         return node in self._parents
 
     def parent(self, node: ast.AST) -> ast.AST:
@@ -257,16 +260,14 @@ class Module:
         """Describe drift at a node, for `raise` or `Context.report`."""
         return Drift(self.path, node.lineno, expected, found or self.code(node).splitlines()[0])
 
-    def _descend(self, lines: list[int]) -> list[ast.AST]:
-        nodes: list[ast.AST] = []
+    def _descend(self, lines: list[int]) -> Iterator[ast.AST]:
         stack: list[ast.AST] = [self.tree]
         while stack:
-            nodes.append(node := stack.pop())
+            yield (node := stack.pop())
             for child, first, last in self._children(node):
                 at = bisect_left(lines, first)
                 if at < len(lines) and lines[at] <= last:
                     stack.append(child)
-        return nodes
 
     def _children(self, node: ast.AST) -> list[tuple[Any, int, int]]:
         """The last first, each with its lines. One without a position may be anywhere."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import ForgeError
 from ..parsing import parse
 from .effects import effective
-from .module import module_name, package_of
+from .module import Module, module_name, package_of
 from .names import qualified_imports
 
 
@@ -68,5 +68,6 @@ def _has_code(file: Path) -> bool:
 @cache
 def imported_by(path: str, source: bytes) -> list[str]:
     """The qualified name of everything that a module imports, wherever it does."""
-    nodes = (n for n in ast.walk(parse(source, path)) if isinstance(n, ast.Import | ast.ImportFrom))
+    statements = Module(path, source).outlined("import").near(ast.stmt, "import")
+    nodes = (node for node in statements if isinstance(node, ast.Import | ast.ImportFrom))
     return [name for node in nodes for name in qualified_imports(node, package_of(path))]

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_sharing = threading.Lock()  # a job does not share out its own work: both cores are busy
 
 
 def shared_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -17,8 +18,10 @@ def shared_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     A process pool would need /dev/shm, and its workers outlive a parent that is killed.
     """
     results: dict[int, Result] = {}
-    if 1 < len(items) <= 256 and (os.cpu_count() or 1) > 1 and threading.active_count() == 1:
-        results = _with_helper(lambda index: function(items[index]), len(items))
+    is_alone = threading.active_count() == 1 and not _sharing.locked()
+    if 1 < len(items) <= 256 and (os.cpu_count() or 1) > 1 and is_alone:
+        with _sharing:
+            results = _with_helper(lambda index: function(items[index]), len(items))
     return [results[at] if at in results else function(item) for at, item in enumerate(items)]
 
 

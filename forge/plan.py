@@ -1,9 +1,10 @@
 """Everything that a build would write, held in memory. `build`, `diff` and `check` share it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -15,9 +16,9 @@ from .gate.pairing import Mismatch, mismatches
 from .manifest import Manifest
 from .metadata import RequirementChange
 from .rewrite.context import Main
-from .rewrite.engine import rewrite, settle
+from .rewrite.engine import rewrite, settle, spread
 from .rewrite.notice import authors
-from .rewrite.outcome import Outcome, Status
+from .rewrite.outcome import Faults, Outcome, Status
 from .target import Distribution, Target
 from .tree import File, Tree, digest
 
@@ -113,26 +114,36 @@ def make_plan(
     releases: Releases | None = None,
 ) -> Plan:
     known = Main(release=(releases or Releases(target.distribution)).sources)
-    plan = Plan(target, _part(target, target.distribution, tree, selected, label, known))
-    main = plan.main
-    if plugin and target.companion:
-        statuses = {outcome.id: outcome.status for outcome in main.outcomes}
-        workspace, made_for = target.workspace(tree.sources), plugin.version.base_version
-        known = Main(statuses, workspace, main.changes, known.release, made_for)
-        with _about_the_plugin():
-            plan.companion = _part(target, target.companion, plugin, selected, label, known)
+    main, check_main = _part(target, target.distribution, tree, selected, label, known)
+    _settle(main, check_main())
+    if not (plugin and target.companion):
+        _add_runtime(main)
+        return Plan(target, main)
 
-    outcomes = [outcome for part in plan.parts for outcome in part.outcomes + part.recorded]
-    runtime = target.runtime_files({module for outcome in outcomes for module in outcome.runtime})
-    main.changes |= {path: data for path, data in runtime.items() if tree.sources.get(path) != data}
-    if (companion := plan.companion) and target.companion:
-        forged = {**tree.sources, **main.changes}
-        with _about_the_plugin():
-            plan.mismatches = mismatches(
-                companion.tree, companion.changes, target.companion, forged, outcomes
-            )
-        _tie(companion, main)
-    return plan
+    statuses = {outcome.id: outcome.status for outcome in main.outcomes}
+    workspace, made_for = target.workspace(tree.sources), plugin.version.base_version
+    known = Main(statuses, workspace, dict(main.changes), known.release, made_for)
+    with _about_the_plugin():
+        companion, check = _part(target, target.companion, plugin, selected, label, known)
+    _add_runtime(main, companion)
+    forged, outcomes = {**tree.sources, **main.changes}, _all_outcomes(main, companion)
+    pairing = partial(mismatches, plugin, companion.changes, target.companion, forged, outcomes)
+    checks: list[Callable[[], list[Any]]] = [pairing, check]
+    with _about_the_plugin():
+        misfits, faults = spread(workspace, lambda run: run(), checks)
+    _settle(companion, faults)
+    _tie(companion, main)
+    return Plan(target, main, companion, misfits)
+
+
+def _all_outcomes(*parts: Part) -> list[Outcome]:
+    return [outcome for part in parts for outcome in part.outcomes + part.recorded]
+
+
+def _add_runtime(main: Part, *others: Part) -> None:
+    modules = {module for outcome in _all_outcomes(main, *others) for module in outcome.runtime}
+    runtime, present = main.target.runtime_files(modules), main.tree.sources
+    main.changes |= {path: data for path, data in runtime.items() if present.get(path) != data}
 
 
 @contextmanager
@@ -154,17 +165,14 @@ def _part(
     selected: Collection[str],
     label: str,
     main: Main,
-) -> Part:
+) -> tuple[Part, Callable[[], Faults]]:
+    """The rewritten tree, and the gate that it has yet to pass."""
     chosen = [transform for transform in distribution.transforms if transform.id in selected]
     earlier = _earlier_manifest(target, tree, {transform.id for transform in chosen})
-    applied = [o.id for o in earlier.transforms if o.status is Status.APPLIED] if earlier else []
     workspace = target.workspace(tree.sources)
     outcomes, changes = rewrite(workspace, chosen, main)
-    gate.check(workspace, changes, chosen, outcomes, main)
-    for transform in chosen:
-        settle(outcomes[transform.id], transform, applied)
     requirements = metadata.requirements(tree.dist_info["METADATA"].read())
-    return Part(
+    part = Part(
         target,
         distribution,
         tree,
@@ -174,6 +182,15 @@ def _part(
         distribution.requirement_rules(requirements, workspace),
         earlier,
     )
+    return part, partial(gate.check, workspace, changes, chosen, outcomes, main)
+
+
+def _settle(part: Part, faults: Faults) -> None:
+    earlier = part.earlier.transforms if part.earlier else []
+    applied = [outcome.id for outcome in earlier if outcome.status is Status.APPLIED]
+    for transform, outcome in zip(part.distribution.transforms, part.outcomes, strict=True):
+        if outcome.status is not Status.SKIPPED:
+            settle(outcome, transform, applied, faults)
 
 
 def _earlier_manifest(target: Target, tree: Tree, selected: set[str]) -> Manifest | None:

@@ -9,7 +9,7 @@ from ..rewrite.engine import run, spread
 from ..rewrite.index import Index
 from ..rewrite.lines import StockLines
 from ..rewrite.notice import authors
-from ..rewrite.outcome import Drift, Outcome, Site
+from ..rewrite.outcome import Drift, Faults, Outcome, Site
 from ..rewrite.transform import Transform
 from ..rewrite.workspace import Workspace
 from . import files, needs
@@ -21,13 +21,11 @@ def check(
     transforms: Sequence[Transform],
     outcomes: Mapping[str, Outcome],
     main: Main,
-) -> None:
-    """What fails is added as drift to the transforms that had a hand in it."""
+) -> Faults:
     gate = _Gate(stock, changes, outcomes, main)
     sound = [transform for transform in transforms if not outcomes[transform.id].drift]
-    for found in spread(stock, lambda transform: [*gate.faults(transform)], sound):
-        for id, drift in found:
-            outcomes[id].drift += [] if drift in outcomes[id].drift else [drift]
+    found = spread(stock, lambda transform: [*gate.faults(transform)], sound)
+    return [fault for faults in found for fault in faults]
 
 
 class _Gate:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from ..parallel import shared_map
 from ..rewrite.index import Index
 from ..rewrite.lines import StockLines
 from ..rewrite.module import Located, Module
@@ -50,14 +49,7 @@ def mismatches(
 ) -> list[Mismatch]:
     pair = _Pair(plugin, {**plugin.sources, **changes}, companion, main, outcomes)
     stock_lines = StockLines(plugin.sources, changes)
-
-    def check(modules: list[str]) -> list[Mismatch]:
-        return [mismatch for module in modules for mismatch in pair.mismatches(module)]
-
-    # Neighbours ask after the same modules, so each process takes runs of them, the largest first.
-    batches = [pair.modules[at : at + 24] for at in range(0, len(pair.modules), 24)]
-    batches.sort(key=lambda batch: -sum(map(pair.size, batch)))
-    found = {mismatch for batch in shared_map(check, batches) for mismatch in batch}
+    found = {mismatch for module in pair.modules for mismatch in pair.mismatches(module)}
     return sorted({replace(m, line=stock_lines.of(Site(m.file, m.line)).line) for m in found})
 
 
@@ -80,9 +72,6 @@ class _Pair:
         self._messages = Messages(self._index, main, companion.messages)
         self._refused = {feature for outcome in outcomes for feature in outcome.refused}
         self._supplied = {fit.short(name) for outcome in outcomes for name in outcome.supplied}
-
-    def size(self, module: str) -> int:
-        return len(self._sources[self._index.paths[module]])
 
     def mismatches(self, module: str) -> Iterator[Mismatch]:
         path = self._index.paths[module]

@@ -14,7 +14,7 @@ from .editor import Editor
 from .layout import Layout
 from .lines import StockLines
 from .notice import with_notice
-from .outcome import Drift, Outcome, Status
+from .outcome import Drift, Faults, Outcome, Status
 from .transform import Transform
 from .workspace import Workspace
 
@@ -81,7 +81,11 @@ def run(
     return outcome
 
 
-def settle(outcome: Outcome, transform: Transform, applied_before: Collection[str]) -> None:
+def settle(
+    outcome: Outcome, transform: Transform, applied_before: Collection[str], faults: Faults
+) -> None:
+    for drift in (drift for id, drift in faults if id == outcome.id):
+        outcome.drift += [] if drift in outcome.drift else [drift]
     if not (outcome.drift or outcome.changed):
         if transform.id in applied_before:
             outcome.status = Status.ALREADY_APPLIED

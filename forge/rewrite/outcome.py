@@ -90,3 +90,7 @@ class Outcome:
     @property
     def changed(self) -> dict[str, Draft]:
         return {path: draft for path, draft in self.drafts.items() if draft.edits or draft.is_new}
+
+
+Faults = list[tuple[str, Drift]]
+"""What the gate finds, each with the id of a transform that had a hand in it."""

@@ -31,6 +31,14 @@ def test_results_are_whole_and_in_order_whatever_the_helper_does(in_helper, work
     assert subprocess.check_output(command, text=True) == f"{tuple(range(0, 16, 2))} {workers}\n"
 
 
+@pytest.mark.skipif(os.cpu_count() == 1, reason="needs two cores")
+def test_a_job_starts_no_helper_of_its_own():
+    nested = "print(len(set(pid for run in shared_map(many, range(2)) for _, pid in run)))"
+    script = f"{SCRIPT}def many(_): return shared_map(job, range(4))\n{nested}"
+    command = [sys.executable, "-c", script.format(in_helper="pass")]
+    assert subprocess.check_output(command, text=True).splitlines()[-1] == "2"
+
+
 def test_without_a_second_process_all_is_done_here():
     script = "import os\ndef fork(): raise BlockingIOError\nos.fork = fork" + SCRIPT
     command = [sys.executable, "-c", script.format(in_helper="pass")]

@@ -26,10 +26,9 @@ def rewritten(space, transforms, main=None, applied_before=(), gated=False):
     """The outcomes and the changed files. Small trees lack much of what the gate asks for."""
     main = main or Main(ALL_APPLIED)
     outcomes, changes = engine.rewrite(space, transforms, main)
-    if gated:
-        gate.check(space, changes, transforms, outcomes, main)
+    faults = gate.check(space, changes, transforms, outcomes, main) if gated else []
     for transform in transforms:
-        engine.settle(outcomes[transform.id], transform, applied_before)
+        engine.settle(outcomes[transform.id], transform, applied_before, faults)
     return outcomes, changes
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.support import releases
+from tests.support import model, releases
 from tests.support.environments import VARIABLES, requirements_of, stock_plugin
 from tests.support.images import TORCH, make_image, state_of
 from tests.support.operating import blocks, clone_forge, shell
@@ -72,6 +72,9 @@ def test_from_the_image_to_a_server_and_back(tmp_path, kind):
     shell(image, *blocks("Install forge", image), **options)
     before = installed(image)
 
+    # vLLM takes the page's model name for a folder, where there is one.
+    (image.root / model.NAME).parent.mkdir()
+    (image.root / model.NAME).symlink_to(model.real_model())
     port = str(free_port())
     on_a_card, rehearsal, request = blocks("Install, verify, serve", image)
     commands = [line.split()[:2] for line in on_a_card.splitlines()]

@@ -6,8 +6,9 @@ from forge import discover
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
+from tests.support.model import real_model
 from tests.support.releases import forged
-from tests.support.verifying import MODEL, names, simulate_script, verify
+from tests.support.verifying import names, simulate_script, verify
 
 VERSION = "0.26.0"
 PLUGIN_FAULTS = {transform.id for transform in discover("forge_transforms.hpu.plugin_fixes")}
@@ -27,7 +28,7 @@ def plugin_unmodified():
 
 
 def test_the_companion_passes_every_probe_and_replaces_nothing_in_vllm(both_forged):
-    status, facts, checks = verify(both_forged, "--model", MODEL)
+    status, facts, checks = verify(both_forged, "--model", real_model())
     assert names(checks, "failed", "cannot-run", "warning") == set(), checks
     assert status == 0
     assert names(checks, "passed") >= PLUGIN_FAULTS | {"pair", "model logprobs", "model shutdown"}
@@ -41,13 +42,15 @@ def test_the_companion_passes_every_probe_and_replaces_nothing_in_vllm(both_forg
 def test_the_companion_generates_when_compiled(both_forged, monkeypatch):
     for name, value in VARIABLES.items():
         monkeypatch.setenv(name, value)
-    checks = try_model(Interpreter(both_forged.python, simulate=True), MODEL, enforce_eager=False)
+    checks = try_model(
+        Interpreter(both_forged.python, simulate=True), str(real_model()), enforce_eager=False
+    )
     assert [check for check in checks if not check.ok] == []
     assert "Paris" in checks[0].detail
 
 
 def test_the_unmodified_plugin_still_works_but_fails_its_probes(plugin_unmodified):
-    status, facts, checks = verify(plugin_unmodified, "--model", MODEL)
+    status, facts, checks = verify(plugin_unmodified, "--model", real_model())
     assert status == 1
     assert "vllm.v1.core.block_pool.BlockPool.free_blocks" in facts["plugin patches"]
     assert "Paris" in checks["model greedy"]["detail"]
@@ -67,7 +70,7 @@ def test_with_the_plugin_switched_off_our_platform_takes_over(plugin_unmodified)
 def test_lora_on_chunked_layers_and_oink_during_generation(both_forged, tmp_path):
     result = simulate_script(
         both_forged,
-        *("plugin_generation.py", MODEL, tmp_path),
+        *("plugin_generation.py", real_model(), tmp_path),
         VLLM_ROW_PARALLEL_CHUNKS="2",
         VLLM_USE_OINK_OPS="1",
         VLLM_ENABLE_V1_MULTIPROCESSING="0",  # so that the script sees the provider's calls

@@ -13,7 +13,8 @@ import pytest
 
 from tests.support import releases
 from tests.support.environments import environment, simulated, stock_plugin
-from tests.support.mixed_batch import MIXED, MODEL, STOP
+from tests.support.mixed_batch import MIXED, STOP
+from tests.support.model import real_model
 
 OPTIONS = {
     "max_model_len": 256,
@@ -35,7 +36,7 @@ def installed(plugin_is_forged):
 def mixed_batch(launch, *arguments, **variables):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "result.json")
-        command = "python", "-m", "tests.support.mixed_batch", file, *arguments
+        command = "python", "-m", "tests.support.mixed_batch", real_model(), file, *arguments
         process = launch(*command, cwd=releases.ROOT, **variables)
         assert process.returncode == 0, process.stdout[-3000:] + process.stderr[-6000:]
         return json.loads(file.read_text())
@@ -116,7 +117,7 @@ def serving(env, log):
         unused.bind(("127.0.0.1", 0))
         host, port = unused.getsockname()
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items() if value]
-    command = simulated("vllm", "serve", MODEL, f"--host={host}", f"--port={port}", *flags)
+    command = simulated("vllm", "serve", real_model(), f"--host={host}", f"--port={port}", *flags)
     command += ["--enforce-eager", "--no-enable-prefix-caching"]
     with log.open("w") as output:
         server = subprocess.Popen(

@@ -9,9 +9,10 @@ import os
 import pytest
 
 from forge_transforms.hpu.verify.serving.engines import ENGINES
+from tests.support.model import real_model
 from tests.support.releases import LATER
 from tests.support.traffic import pair, send
-from tests.support.verifying import MODEL, SCRIPTS, names, simulate_script, verify
+from tests.support.verifying import SCRIPTS, names, simulate_script, verify
 
 RELEASES = os.environ.get("FORGE_TEST_RELEASES", "0.28.0 0.30.0 0.32.0 0.34.0 0.35.0").split()
 NEWEST = LATER[-1]
@@ -65,7 +66,7 @@ def test_random_traffic_on_the_newest(engine):
 
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_real_model_gives_transformers_tokens_through_the_server(version):
-    env, request = pair("forged", version), (MODEL, "The capital of France is", "8")
+    env, request = pair("forged", version), (real_model(), "The capital of France is", "8")
     served = simulate_script(env, "real_server.py", *request)
     reference = env.simulate("python", SCRIPTS / "reference.py", *request)
     tokens, _ = json.loads(reference.stdout.splitlines()[-1])

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from tests.support.environments import environment
+from tests.support.model import real_model
 from tests.support.releases import forged, wheel
-from tests.support.verifying import FAULTS, MODEL, SCRIPTS, names, verify
+from tests.support.verifying import FAULTS, SCRIPTS, names, verify
 
 
 @pytest.mark.parametrize("version", FAULTS)
@@ -21,7 +22,7 @@ def test_stock_fails_the_probe_of_each_fault(version):
 @pytest.mark.parametrize("version", FAULTS)
 def test_forged_passes_and_generates_what_transformers_does(version):
     env = environment(forged(version))
-    status, facts, checks = verify(env, "--model", MODEL)
+    status, facts, checks = verify(env, "--model", real_model())
 
     assert names(checks, "failed", "cannot-run", "warning") == set(), checks
     assert status == 0
@@ -31,7 +32,7 @@ def test_forged_passes_and_generates_what_transformers_does(version):
     assert checks["model min_tokens"]["detail"].endswith("for 3 steps")
     assert checks["model shutdown"]["detail"].startswith("SpawnProcess")
 
-    ran = env.run("python", SCRIPTS / "reference.py", MODEL, "The capital of France is", 8)
+    ran = env.run("python", SCRIPTS / "reference.py", real_model(), "The capital of France is", 8)
     assert ran.returncode == 0, ran.stderr
     tokens, logprob = json.loads(ran.stdout.splitlines()[-1])
     assert checks["model greedy"]["detail"].endswith(f"tokens {tokens}")

@@ -1,7 +1,7 @@
 """Generate a batch whose requests join and finish midway, and write what each one got.
 
-    python -m tests.support.mixed_batch FILE engine OPTIONS_AS_JSON
-    python -m tests.support.mixed_batch FILE client BASE_URL
+    python -m tests.support.mixed_batch MODEL FILE engine OPTIONS_AS_JSON
+    python -m tests.support.mixed_batch MODEL FILE client BASE_URL
 
 It runs in an environment that has vLLM and Intel's plugin. Each request runs twice: `plain` without
 its settings, then `mixed` with them.
@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STOP = 1234
 # The plugin runs in bfloat16, so each prompt has one clear next token: close ones would tie.
 COUNTING = "1, 2, 3, 4,"
@@ -61,12 +60,12 @@ WITH_DRAFTS = {
 }
 
 
-def through_engine(options):
+def through_engine(model, options):
     from vllm import LLM
 
     from tests.support.operators import Recorder
 
-    engine = LLM(MODEL, **options).llm_engine
+    engine = LLM(model, **options).llm_engine
     runner = engine.model_executor.driver_worker.worker.model_runner
     if runner.speculative_config:
         return _twice(engine, WITH_DRAFTS) | {"drafts": _count_drafts(engine, runner)}
@@ -131,7 +130,7 @@ def _params(request, plain_tokens):
     return SamplingParams(**{"temperature": 0, "max_tokens": request.length, **settings})
 
 
-def through_client(base_url):
+def through_client(model, base_url):
     from openai import OpenAI
 
     client = OpenAI(base_url=base_url, api_key="unused", max_retries=0)
@@ -146,7 +145,7 @@ def through_client(base_url):
             assert steps[request.joins_at].wait(600)
             settings = dict(request.settings) if with_settings else {}
             for chunk in client.completions.create(
-                model=MODEL,
+                model=model,
                 prompt=request.prompt,
                 max_tokens=request.length,
                 temperature=settings.pop("temperature", 0),
@@ -166,6 +165,9 @@ def through_client(base_url):
 
 
 if __name__ == "__main__":
-    file, mode, argument = sys.argv[1:]
-    result = through_client(argument) if mode == "client" else through_engine(json.loads(argument))
+    model, file, mode, argument = sys.argv[1:]
+    if mode == "client":
+        result = through_client(model, argument)
+    else:
+        result = through_engine(model, json.loads(argument))
     Path(file).write_text(json.dumps(result))

@@ -7,7 +7,6 @@ from pathlib import Path
 from forge_transforms.hpu.simulator.staging import with_code
 from forge_transforms.hpu.verify.interpreter import PROBES_FOLDER
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
 # The transforms that each release needs.

@@ -124,7 +124,7 @@ def test_a_changed_batch_writes_only_the_new_request():
     with Recorder() as changed:
         assert batch.step("dbea", FLAT)[0] == list(b"dbea")
     assert "index_select" not in unchanged.names
-    assert [shapes[2] for name, shapes in changed.calls if name == "index_copy_"] == [(1, 128)] * 2
+    assert [shapes[2] for name, shapes in changed.calls if name == "index_copy_"] == [(1, 128)] * 3
 
 
 def test_a_row_that_needs_the_whole_vocabulary_is_drawn_apart():
@@ -133,7 +133,8 @@ def test_a_row_that_needs_the_whole_vocabulary_is_drawn_apart():
         batch.add(id, request(temperature=1, top_k=0 if id == "c" else 20))
     with Recorder() as recorder:
         batch.step("abcd", torch.zeros(4, 20_000))
-    assert [shapes for name, shapes in recorder.calls if name == "softmax"] == [((1, 20_000),)]
+    softmaxed = [shapes[0] for name, shapes in recorder.calls if name == "softmax"]
+    assert softmaxed == [(4, 40), (1, 20_000)]
 
 
 def test_a_long_output_outgrows_its_table():

@@ -6,8 +6,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from .bias_kernel import Tokens
-from .bias_plan import Plan
+from .bias_kernel import Edit
 from .groups import Groups
 from .penalties import Penalties
 from .requests import Requests
@@ -26,11 +25,19 @@ class Batch:
         self.chosen_ids = self._by_row(requests.chosen_ids)
         self.logprobs = int(settings["logprobs"].max())
         self.groups = Groups(options.methods, settings, self.device, options.backend)
-        self.plan = self._plan(requests)
-        has_penalties = settings["seen"].any()
-        self.penalties = Penalties(requests.tables["seen"], settings) if has_penalties else None
-        self.is_plain = not (self.plan or self.penalties or self.outputs or self.groups.random)
-        self._too_short: tuple[bytes, torch.Tensor | None] = b"", None
+        self.edit = self.penalties = None
+        if settings["listed"].any():
+            requests.listed.fit()
+            ids_of, bias, self._is_stop = requests.listed.select(
+                upload(settings["listed"], self.device)
+            )
+            self.edit = Edit(
+                ids_of, bias, self._rows("has_allow_list"), self._rows("restores_stops")
+            )
+        if settings["seen"].any():
+            self.penalties = Penalties(requests.seen, settings)
+        self.is_plain = not (self.edit or self.penalties or self.outputs or self.groups.random)
+        self._early_stops: tuple[bytes, torch.Tensor | None] = b"", None
 
     def generated(self, lengths: Array) -> Array:
         """How many tokens each row's request has generated, from its whole length."""
@@ -39,40 +46,23 @@ class Batch:
         counts -= self.settings["prompt_length"]
         return np.maximum(counts, 0, out=counts)
 
-    def too_short(self, generated: Array) -> torch.Tensor | None:
-        """The rows that have yet to reach min_tokens. It seldom changes."""
+    def early_stops(self, generated: Array) -> torch.Tensor | None:
+        """Flags the edit's stop ids in the rows that are short of min_tokens. It seldom changes."""
         rows = generated < self.settings["min_tokens"]
-        if (key := rows.tobytes()) != self._too_short[0]:
-            self._too_short = key, upload(rows[:, None], self.device) if rows.any() else None
-        return self._too_short[1]
+        if (key := rows.tobytes()) != self._early_stops[0]:
+            flags = self._is_stop & upload(rows[:, None], self.device) if rows.any() else None
+            self._early_stops = key, flags
+        return self._early_stops[1]
 
     def _by_row(self, kept: Mapping[str, Kept]) -> dict[int, Kept]:
         rows = enumerate(self.ids if kept else ())
         return {row: kept[id] for row, id in rows if id and id in kept}
 
-    def _plan(self, requests: Requests) -> Plan | None:
-        def lists(name: str) -> list[torch.Tensor]:
-            requests.tables[name].fit()
-            return requests.tables[name].select(upload(self.settings[name], self.device))
-
-        def marked(used: Array) -> tuple[torch.Tensor, torch.Tensor | None]:
-            index = row_index(np.flatnonzero(used), self.num_rows, self.device)
-            return upload(used[:, None], self.device), index
-
-        allowed, biased, stops = (
-            self.settings[name] > 0 for name in ("allowed", "biased", "stops")
-        )
-        if not (allowed | biased | stops).any():
+    def _rows(self, setting: str) -> torch.Tensor | None:
+        """Those that have it, as an edit takes them."""
+        flags = self.settings[setting]
+        [rows] = flags.nonzero()
+        if not len(rows):
             return None
-        plan = Plan()
-        if allowed.any():
-            used, plan.allowed_rows = marked(allowed)
-            plan.allowed = Tokens(lists("allowed")[0], used)
-        if biased.any():
-            ids, bias = lists("biased")
-            plan.bias = ids, bias
-        if stops.any():
-            [plan.stop_ids] = lists("stops")
-        if (with_grammar := stops & self.settings["has_grammar"]).any():
-            plan.restore, plan.restore_rows = marked(with_grammar)
-        return plan
+        index = row_index(rows, self.num_rows, self.device)
+        return upload(flags[:, None], self.device) if index is None else index

@@ -1,6 +1,6 @@
-"""The three stages of logit bias, in place, with static shapes and no read-back.
+"""Allow-lists, bias and stop tokens, in place, with static shapes and no read-back.
 
-A stage gathers a few logits from every row and scatters them back. Its index is padded to a
+An edit gathers a few logits from every row and scatters them back. Its index is padded to a
 bucketed width by repeating a real entry of the row, so the padding writes the same value to
 the same place and cannot collide with anything. Only the rows in use are ever swept whole.
 """
@@ -13,43 +13,46 @@ MASKED = float("-inf")
 NO_BIAS = -0.0  # adding it keeps every bit, also the sign of a zero
 
 
-class Tokens(NamedTuple):
-    """The tokens that a stage touches in each row of the logits."""
+class Edit(NamedTuple):
+    """A stage that is None is skipped.
 
-    ids: torch.Tensor  # [rows, width] int64; all 0 in a row that is not used
-    used: torch.Tensor  # [rows, 1] bool
+    Rows are given by their numbers or, if they are many or only the device knows them, by a
+    column of flags.
+    """
+
+    ids: torch.Tensor  # [rows, width] int64; all 0 in a row that has none
+    bias: torch.Tensor | None = None  # fp32, for each id
+    allowing: torch.Tensor | None = None  # the rows that keep no token but these
+    # The rows whose grammar may leave nothing but a stop token, which then wins over min_tokens.
+    restoring: torch.Tensor | None = None
+
+    def apply(self, logits: torch.Tensor, banned: torch.Tensor | None = None) -> None:
+        """`banned` flags the ids to mask, one by one or by row."""
+        values = logits.gather(1, self.ids)
+        if self.bias is not None:
+            values.add_(self.bias)  # this rounds to the logits' dtype once
+        if self.allowing is not None:
+            _mask_rows(logits, self.allowing)
+        if banned is None:
+            logits.scatter_(1, self.ids, values)
+        elif self.restoring is None:
+            logits.scatter_(1, self.ids, values.masked_fill_(banned, MASKED))
+        else:
+            logits.scatter_(1, self.ids, values.masked_fill(banned, MASKED))
+            restored = _all_masked(logits, self.restoring) & values.isfinite()
+            logits.scatter_(1, self.ids, values.masked_fill_(banned & ~restored, MASKED))
 
 
-def keep_only(logits: torch.Tensor, tokens: Tokens, rows: torch.Tensor | None) -> None:
-    """Mask all but `tokens` in the used rows, which `rows` lists if the host knows them."""
-    kept = logits.gather(1, tokens.ids)
-    if rows is None:
-        logits.masked_fill_(tokens.used, MASKED)
+def _mask_rows(logits: torch.Tensor, rows: torch.Tensor) -> None:
+    if rows.dtype == torch.bool:
+        logits.masked_fill_(rows, MASKED)
     else:
         logits.scatter_(0, rows[:, None].expand(-1, logits.shape[1]), MASKED)
-    logits.scatter_(1, tokens.ids, kept)
 
 
-def add_bias(logits: torch.Tensor, ids: torch.Tensor, bias: torch.Tensor) -> None:
-    """Add the fp32 `bias`, rounding to the logits' dtype once. Unused rows have `NO_BIAS`."""
-    logits.scatter_(1, ids, logits.gather(1, ids).add_(bias))
-
-
-def mask_tokens(logits: torch.Tensor, tokens: Tokens) -> torch.Tensor:
-    """Mask `tokens`, and return the logits that they had."""
-    before = logits.gather(1, tokens.ids)
-    logits.scatter_(1, tokens.ids, before.masked_fill(tokens.used, MASKED))
-    return before
-
-
-def restore_if_all_masked(
-    logits: torch.Tensor, tokens: Tokens, before: torch.Tensor, rows: torch.Tensor | None
-) -> None:
-    """Give `tokens` their finite logits back in the used rows that have no token left."""
-    if rows is None:
-        alive = (logits > MASKED).any(1)
-    else:
-        alive = (logits.index_select(0, rows) > MASKED).any(1)
-        alive = alive.new_ones(len(logits)).scatter(0, rows, alive)
-    restore = tokens.used & ~alive[:, None] & before.isfinite()
-    logits.scatter_(1, tokens.ids, torch.where(restore, before, logits.gather(1, tokens.ids)))
+def _all_masked(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    """A column that flags those of `rows` that have no token left."""
+    if rows.dtype == torch.bool:
+        return rows & ~(logits > MASKED).any(1, keepdim=True)
+    alive = (logits.index_select(0, rows) > MASKED).any(1)
+    return ~alive.new_ones(len(logits)).scatter(0, rows, alive)[:, None]

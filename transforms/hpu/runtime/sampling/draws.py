@@ -18,9 +18,9 @@ class Knobs(NamedTuple):
     """A column for each setting."""
 
     temperature: torch.Tensor
-    top_k: torch.Tensor  # the size of the vocabulary where there is none
+    kth: torch.Tensor  # top_k - 1; the last place of the vocabulary where there is no top_k
     top_p: torch.Tensor
-    min_p: torch.Tensor
+    log_min_p: torch.Tensor
 
 
 class Method(NamedTuple):
@@ -36,7 +36,7 @@ def greedy(logits: torch.Tensor) -> torch.Tensor:
 
 def without_unlikely(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
     """Apply min_p."""
-    floor = logits.amax(1, keepdim=True) + knobs.temperature * knobs.min_p.log()
+    floor = logits.amax(1, keepdim=True) + knobs.temperature * knobs.log_min_p
     return logits.masked_fill(logits < floor, MASKED)
 
 
@@ -45,7 +45,7 @@ def filtered(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
     from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p_pytorch
 
     logits = logits / knobs.temperature
-    kept = apply_top_k_top_p_pytorch(logits.clone(), knobs.top_k[:, 0], knobs.top_p[:, 0])
+    kept = apply_top_k_top_p_pytorch(logits.clone(), knobs.kth[:, 0] + 1, knobs.top_p[:, 0])
     # Which of the tokens that tie the sort keeps may depend on the batch.
     floor = kept.masked_fill(kept == MASKED, torch.inf).amin(1, keepdim=True)
     return logits.masked_fill(logits < floor, MASKED)
@@ -57,6 +57,11 @@ def in_blocks(rows: torch.Tensor, size: int, fill: float) -> torch.Tensor:
     return rows.reshape(len(rows), -1, size)
 
 
+def in_vocab(ids: torch.Tensor, vocab_size: int, block: int) -> torch.Tensor:
+    """Not those that fill the last block. They come up if a request masks every token."""
+    return ids.clamp_(max=vocab_size - 1) if vocab_size % block else ids
+
+
 def take_blocks(blocks: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
     return blocks.gather(1, chosen[:, :, None].expand(-1, -1, blocks.shape[2]))
 
@@ -66,11 +71,10 @@ def draw_from(weights: torch.Tensor, noise: Noise, times: int = 1) -> torch.Tens
     blocks = in_blocks(weights, BLOCK, 0)
     num_rows, num_blocks, _ = blocks.shape
     places = torch.arange(times * (num_blocks + BLOCK), device=weights.device)
-    luck = noise.at(places).view(num_rows, times, -1)
-    block = (blocks.sum(2)[:, None] * luck[:, :, :num_blocks]).argmax(2)
-    within = (take_blocks(blocks, block) * luck[:, :, num_blocks:]).argmax(2)
-    # A request may mask every token, and then any one will do.
-    return within.add_(block, alpha=BLOCK).clamp_(max=weights.shape[1] - 1)
+    of_blocks, within = noise.at(places).view(num_rows, times, -1).split((num_blocks, BLOCK), 2)
+    block = (blocks.sum(2)[:, None] * of_blocks).argmax(2)
+    tokens = take_blocks(blocks, block).mul_(within).argmax(2).add_(block, alpha=BLOCK)
+    return in_vocab(tokens, weights.shape[1], BLOCK)
 
 
 def from_all(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:

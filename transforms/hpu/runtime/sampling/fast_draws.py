@@ -3,25 +3,29 @@
 import torch
 
 from .bias_kernel import MASKED
-from .draws import Knobs, Method, draw_from, in_blocks, take_blocks
+from .draws import Knobs, Method, draw_from, in_blocks, in_vocab
 from .noise import Noise
 
-WINDOWS = 64, 256, 1024
+WINDOWS = 40, 200, 1024
 HALVINGS = 3, 4, 6
 # The chance that no candidate lies in the nucleus is below what a float32 probability resolves.
 NEGLIGIBLE = 2.0**-24
 _BLOCK = 64
+# Up to so many passes over a row, fewer operators save more time than fewer passes would.
+_FEW_PASSES = 128
 
 
 def _best(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Like `topk`. The best tokens lie in as many blocks, those whose maxima are highest."""
     if logits.shape[1] <= 2 * count * _BLOCK:
         return logits.topk(min(count, logits.shape[1]))
-    blocks = in_blocks(logits, _BLOCK, MASKED)
-    chosen = blocks.amax(2).topk(count, sorted=False).indices
-    values, places = take_blocks(blocks, chosen).flatten(1).topk(count)
-    ids = (places % _BLOCK).add_(chosen.gather(1, places // _BLOCK), alpha=_BLOCK)
-    return values, ids.clamp_(max=logits.shape[1] - 1)
+    padded = in_blocks(logits, _BLOCK, MASKED).flatten(1)
+    # A block is a column here: maxima across rows of memory are faster than along them.
+    maxima = padded.view(len(logits), _BLOCK, -1).amax(1)
+    offsets = torch.arange(0, padded.shape[1], maxima.shape[1], device=logits.device)
+    ids = (maxima.topk(count, sorted=False).indices[:, :, None] + offsets).flatten(1)
+    values, places = padded.gather(1, ids).topk(count)
+    return values, in_vocab(ids.gather(1, places), logits.shape[1], _BLOCK)
 
 
 def window(size: int) -> Method:
@@ -29,39 +33,47 @@ def window(size: int) -> Method:
 
     def from_window(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
         values, ids = _best(logits, size)
-        weights = ((values - values[:, :1]) / knobs.temperature).exp()  # the first is 1
-        floor = torch.maximum(weights.gather(1, knobs.top_k - 1), knobs.min_p)
-        weights = weights * (weights >= floor)
-        sums = weights.cumsum(1)
-        last = (sums < knobs.top_p * sums[:, -1:]).sum(1, keepdim=True)
-        scores = noise.at(ids) * weights * (weights >= weights.gather(1, last))
+        values.div_(knobs.temperature)
+        floor = torch.maximum(values.gather(1, knobs.kth), values[:, :1] + knobs.log_min_p)
+        weights = values.masked_fill_(values < floor, MASKED).softmax(1)
+        floor = weights.cumsum(1).ge_(knobs.top_p).mul_(weights).amax(1, keepdim=True)
+        scores = noise.at(ids).mul_(weights).mul_(weights >= floor)
         return ids.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
     return Method(from_window, lambda k, p: 0 < k <= size // 2, (size // 2, 0.9), knows_min_p=True)
 
 
-def nucleus(halvings: int) -> Method:
-    """For top_p alone: draw candidates from all tokens, and take the first in the nucleus.
+def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor) -> torch.Tensor:
+    """For each drawn weight, whether the greater ones sum to less than top_p. One is the greatest.
 
-    A token is in it if the likelier ones weigh less than top_p. That takes a pass over the row,
-    but holds for all candidates down to some point, which a binary search finds.
+    That takes a pass over the row, but holds down to some weight, which a binary search finds.
     """
+
+    def is_inside(tried: torch.Tensor) -> torch.Tensor:
+        rows = weights[:, None]
+        return (rows * (rows > tried[:, :, None])).sum(2) < top_p
+
+    if drawn.numel() <= _FEW_PASSES:
+        return is_inside(drawn)
+    ranked = drawn.topk(step := drawn.shape[1]).values
+    last = torch.zeros_like(top_p, dtype=torch.int64)
+    while step := step // 2:
+        last.add_(is_inside(ranked.gather(1, last + step)), alpha=step)
+    return drawn >= ranked.gather(1, last)
+
+
+def nucleus(halvings: int) -> Method:
+    """For top_p alone: draw candidates from all tokens, and take the first in the nucleus."""
     count = 2**halvings - 1
 
     def from_nucleus(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
         weights = (logits / knobs.temperature).softmax(1)
-        candidates = draw_from(weights, noise, count)
-        drawn = weights.gather(1, candidates)
         # The likeliest token is always inside. It is taken only if no candidate is.
-        top, likeliest = weights.max(1, keepdim=True)
-        ranked = torch.cat((top, drawn.topk(count).values), 1)
-        last = torch.zeros_like(likeliest)
-        for step in reversed(range(halvings)):
-            tried = last + 2**step
-            above = torch.where(weights > ranked.gather(1, tried), weights, 0).sum(1, keepdim=True)
-            last = torch.where(above < knobs.top_p, tried, last)
-        inside, first = (drawn >= ranked.gather(1, last)).int().max(1, keepdim=True)
-        return torch.where(inside > 0, candidates.gather(1, first), likeliest)[:, 0]
+        likeliest = weights.argmax(1, keepdim=True)
+        candidates = torch.cat((draw_from(weights, noise, count), likeliest), 1)
+        inside = _in_nucleus(weights, weights.gather(1, candidates), knobs.top_p)
+        precedence = torch.arange(count + 1, 0, -1, dtype=weights.dtype, device=weights.device)
+        return candidates.gather(1, (inside * precedence).argmax(1, keepdim=True))[:, 0]
 
     lowest = 1 - NEGLIGIBLE ** (1 / count)
     return Method(from_nucleus, lambda k, p: not k and lowest <= p < 1, (0, lowest))

@@ -14,9 +14,9 @@ GREEDY = -1
 
 
 def knobs_of(settings: Array, device: torch.device) -> Knobs:
-    columns = np.stack([settings[name] for name in ("temperature", "top_p", "min_p")])
-    temperature, top_p, min_p = upload(columns[:, :, None], device).unbind()
-    return Knobs(temperature, upload(settings["top_k"][:, None], device), top_p, min_p)
+    columns = np.stack([settings[name] for name in ("temperature", "top_p", "log_min_p")])
+    temperature, top_p, log_min_p = upload(columns[:, :, None], device).unbind()
+    return Knobs(temperature, upload(settings["kth"][:, None], device), top_p, log_min_p)
 
 
 class Group:
@@ -36,7 +36,7 @@ class Group:
         own = settings[self.rows]
         self.seeds = own["seed"]
         self.knobs = knobs_of(own, device)
-        self.needs_min_p = own["min_p"].any() and not method.knows_min_p
+        self.needs_min_p = not method.knows_min_p and np.isfinite(own["log_min_p"]).any()
 
     def __call__(
         self,
@@ -52,7 +52,7 @@ class Group:
         if self.needs_min_p:
             logits = without_unlikely(logits, self.knobs)
         walks = upload(noise.walks(self.seeds, generated[self.rows]), logits.device)
-        tokens = self.draw(logits, self.knobs, noise.Noise(table, walks))
+        tokens = self.draw(logits, self.knobs, noise.Noise(table, *walks.unbind()))
         if self.index is not None:
             others = tokens.new_zeros(num_rows) if others is None else others
             return others.scatter(0, self.index, tokens)
@@ -64,7 +64,7 @@ class Groups:
         self, methods: Sequence[Method], settings: Array, device: torch.device, backend: Any
     ) -> None:
         chosen = settings["method"]
-        present = np.unique(chosen[settings["is_real"]]).tolist()
+        present = sorted({*chosen[settings["is_real"]].tolist()})
         self.greedy = compiled(greedy, backend) if GREEDY in present or not present else None
         self.random = [
             Group(methods[at], chosen == at, settings, device, backend)

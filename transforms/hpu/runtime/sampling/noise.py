@@ -16,16 +16,22 @@ from .shapes import Array
 
 SIZE = 4_194_301  # a prime, so that no stride returns to its start early
 _STRIDES = 2048  # times a token id, this fits the 32 bits in which Gaudi computes indices
+_RANGES = np.array([[SIZE], [_STRIDES]])
+_GOLDEN, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
+_ROUNDS = [
+    (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),
+    (np.uint64(27), np.uint64(0x94D049BB133111EB)),
+]
 
 
 class Noise(NamedTuple):
     table: torch.Tensor
-    walks: torch.Tensor  # [rows, 2]: a start and a stride
+    starts: torch.Tensor  # a column
+    strides: torch.Tensor
 
     def at(self, places: torch.Tensor) -> torch.Tensor:
         """[rows, n], for `places` of that shape or of [n]."""
-        index = (self.walks[:, :1] + self.walks[:, 1:] * places) % SIZE
-        return self.table.index_select(0, index.view(-1)).view(index.shape)
+        return self.table.take((self.strides * places).add_(self.starts).remainder_(SIZE))
 
 
 @cache
@@ -36,15 +42,16 @@ def variates() -> Array:
 
 
 def walks(seeds: Array, positions: Array) -> Array:
-    mixed = scrambled(seeds + positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
-    result: Array = mixed.view(np.uint32).reshape(-1, 2) % np.array([SIZE, _STRIDES])
-    result[:, 1] += 1
-    return result
+    """[2, rows, 1]: the starts, and the strides."""
+    mixed = scrambled(seeds + positions.astype(np.uint64) * _GOLDEN)
+    result: Array = mixed.view(np.uint32).reshape(-1, 2).T % _RANGES
+    result[1] += 1
+    return result[:, :, None]
 
 
 def scrambled(values: Array) -> Array:
     """The output function of SplitMix64."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    result: Array = values ^ (values >> np.uint64(31))
+    for shift, factor in _ROUNDS:
+        values = (values ^ (values >> shift)) * factor
+    result: Array = values ^ (values >> _LAST_SHIFT)
     return result

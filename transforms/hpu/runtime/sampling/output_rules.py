@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from .bias_kernel import Tokens, mask_tokens
+from .bias_kernel import Edit
 from .shapes import padded, upload
 from .tables import width_for
 
@@ -97,19 +97,20 @@ def _left_after_prompt(prompt: list[int], markers: Markers, budget: int) -> int 
 
 def ban(logits: torch.Tensor, ids: dict[int, list[int]]) -> None:
     if ids:
-        mask_tokens(logits, _by_row(ids, logits, width_for(max(map(len, ids.values())))))
+        table, used = _by_row(ids, logits, width_for(max(map(len, ids.values()))))
+        Edit(table).apply(logits, used)
 
 
 def force(logits: torch.Tensor, ids: dict[int, list[int]]) -> None:
     if ids:
-        tokens = _by_row(ids, logits, 1)
-        logits.scatter_(
-            1, tokens.ids, logits.gather(1, tokens.ids).masked_fill(tokens.used, FORCED)
-        )
+        table, used = _by_row(ids, logits, 1)
+        logits.scatter_(1, table, logits.gather(1, table).masked_fill_(used, FORCED))
 
 
-def _by_row(ids: dict[int, list[int]], logits: torch.Tensor, width: int) -> Tokens:
+def _by_row(
+    ids: dict[int, list[int]], logits: torch.Tensor, width: int
+) -> tuple[torch.Tensor, torch.Tensor]:
     table, used = np.zeros((len(logits), width), np.int64), np.zeros((len(logits), 1), bool)
     for row, tokens in ids.items():
         table[row], used[row] = padded(np.array(tokens), width), True
-    return Tokens(upload(table, logits.device), upload(used, logits.device))
+    return upload(table, logits.device), upload(used, logits.device)

@@ -17,7 +17,7 @@ class Penalties:
     def __init__(self, seen: Table, settings: Array) -> None:
         self.seen, device = seen, seen.device
         self.host_slots, self.host_starts = settings["seen"], settings["output_start"]
-        self.slots, self.starts = upload(self.host_slots, device), upload(self.host_starts, device)
+        self.slots = upload(self.host_slots, device)
         repetition, frequency, presence = (
             settings[name][:, None] for name in ("repetition", "frequency", "presence")
         )
@@ -26,33 +26,30 @@ class Penalties:
             self.factors = upload(np.stack((1 / repetition, repetition)), device).unbind()
         if frequency.any() or presence.any():
             self.amounts = upload(-np.stack((frequency, presence)), device).unbind()
+            self.starts = upload(self.host_starts[:, None], device)
 
     def advance(self, generated: Array) -> None:
         """Make room for each row's next token."""
         ends = self.host_starts + np.where(self.host_slots, generated, 0)
         self.seen.lengths[self.host_slots] = ends + 1
         self.seen.fit()
-        places = np.stack((ends, self.host_slots * self.seen.width + ends))
-        both = upload(places, self.seen.device)
-        self.ends, self.places = both[0], both[1]
+        places = np.array((ends - 1, self.host_slots * self.seen.width + ends))
+        self.last, self.next = upload(places, self.seen.device).unbind()
 
     def note(self, tokens: torch.Tensor) -> None:
         """Each row's next token, sampled or drafted."""
-        self.seen.parts[0].view(-1).scatter_(0, self.places, tokens)
+        self.seen.parts[0].view(-1).scatter_(0, self.next, tokens)
 
     def apply(self, logits: torch.Tensor) -> None:
         [ids] = self.seen.select(self.slots)
-        columns, ends = torch.arange(ids.shape[1], device=ids.device), self.ends[:, None]
-        is_seen = columns < ends
+        columns, last = torch.arange(ids.shape[1], device=ids.device), self.last[:, None]
+        ids = ids.gather(1, torch.minimum(columns, last))  # what follows the last token is stale
         if self.factors:
-            if_positive, if_negative = self.factors
-            seen = torch.where(is_seen, ids, ids[:, :1])
-            before = logits.gather(1, seen)
-            logits.scatter_(1, seen, before * torch.where(before > 0, if_positive, if_negative))
+            before = logits.gather(1, ids)
+            logits.scatter_(1, ids, before.mul_(torch.where(before > 0, *self.factors)))
         if self.amounts:
             frequency, presence = self.amounts
-            is_output = is_seen & (columns >= self.starts[:, None])
-            output = torch.where(is_output, ids, ids.gather(1, ends - 1))
+            is_output = (columns >= self.starts) & (columns <= last)
+            output = torch.where(is_output, ids, ids[:, -1:])
             logits.scatter_add_(1, output, frequency * is_output)
-            once = presence * (ends > self.starts[:, None])
-            logits.scatter_(1, output, logits.gather(1, output) + once)
+            logits.scatter_(1, output, logits.gather(1, output) + presence * (last >= self.starts))

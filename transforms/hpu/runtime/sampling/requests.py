@@ -1,6 +1,7 @@
 """What the sampler keeps of each request, from its arrival until it leaves the batch."""
 
-from collections.abc import Collection, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 
 from . import custom, draws, noise
+from .bias_kernel import MASKED, NO_BIAS
 from .groups import GREEDY
 from .output_rules import Markers, Output
 from .shapes import Array
@@ -39,24 +41,23 @@ class Settings(NamedTuple):
     """A request in numbers. The defaults are those of a row that is padding."""
 
     is_real: bool = False
-    has_grammar: bool = False
     prompt_length: int = 0
     method: int = GREEDY
     seed: int = 0
     temperature: float = 1.0
-    top_k: int = 1
+    kth: int = 0
     top_p: float = 1.0
-    min_p: float = 0.0
+    log_min_p: float = MASKED
     repetition: float = 1.0
     frequency: float = 0.0
     presence: float = 0.0
+    has_allow_list: bool = False
     min_tokens: int = 0
+    restores_stops: bool = False
     logprobs: int = NO_LOGPROBS
     output_start: int = 1  # in its list of seen tokens
     # Its slot in each table.
-    allowed: int = 0
-    biased: int = 0
-    stops: int = 0
+    listed: int = 0
     seen: int = 0
 
     def packed(self) -> bytes:
@@ -83,10 +84,9 @@ class Requests:
     chosen_ids: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.tables = {
-            name: Table(self.options.max_requests, self.options.device, with_bias=name == "biased")
-            for name in ("allowed", "biased", "stops", "seen")
-        }
+        size = self.options.max_requests, self.options.device
+        # Beside each id that a request lists: its bias, and whether it is a stop token.
+        self.listed, self.seen = Table(*size, np.float32(NO_BIAS), np.False_), Table(*size)
         self._packed: dict[str | None, bytes] = {None: _PADDING}
         self._seeds = np.random.default_rng(self.options.seed % 2**64)
 
@@ -97,10 +97,7 @@ class Requests:
     def add(self, id: str, params: Any, prompt: list[int], output: list[int]) -> None:
         self._follow_output(id, params, prompt, output)
         settings = Settings(
-            is_real=True,
-            has_grammar=params.structured_outputs is not None,
-            prompt_length=len(prompt),
-            logprobs=self._count_logprobs(id, params),
+            is_real=True, prompt_length=len(prompt), logprobs=self._count_logprobs(id, params)
         )
         settings = self._with_lists(settings, params)
         settings = self._with_penalties(settings, params, prompt, output)
@@ -109,8 +106,8 @@ class Requests:
 
     def remove(self, id: str) -> None:
         settings = self.settings.pop(id)
-        for name, table in self.tables.items():
-            table.release(getattr(settings, name))
+        self.listed.release(settings.listed)
+        self.seen.release(settings.seen)
         if processors := self.processors.pop(id, None):
             processors.release()
         for kept in (self._packed, self.outputs, self.chosen_ids):
@@ -120,7 +117,7 @@ class Requests:
         markers, pool = self.options.markers, self.options.processors
         budget = getattr(params, "thinking_token_budget", None)
         thinking = (markers, budget) if markers and budget is not None and budget >= 0 else None
-        words = [w for w in params.bad_words_token_ids or () if len(self._in_vocab(w[-1:]))]
+        words = [w for w in params.bad_words_token_ids or () if self._in_vocab(w[-1:])]
         if words or thinking or pool:
             self.outputs[id] = Output(prompt, output, words, thinking)
         if pool:
@@ -135,25 +132,30 @@ class Requests:
         return count_of(params.logprobs, self.options.vocab_size)
 
     def _with_lists(self, settings: Settings, params: Any) -> Settings:
-        if params.allowed_token_ids:
-            allowed = self.tables["allowed"].add(self._in_vocab(set(params.allowed_token_ids)))
-            settings = settings._replace(allowed=allowed)
-        if params.logit_bias:
-            ids = self._in_vocab(params.logit_bias)
-            bias = np.array([params.logit_bias[id] for id in ids.tolist()], np.float32)
-            settings = settings._replace(biased=self.tables["biased"].add(ids, bias))
-        if params.min_tokens:
-            stops = self.tables["stops"].add(self._in_vocab(params.all_stop_token_ids))
-            settings = settings._replace(stops=stops, min_tokens=params.min_tokens if stops else 0)
-        return settings
+        """One list for allowed, biased and stop ids, so that one edit of the logits does all."""
+        allowed = self._in_vocab({*(params.allowed_token_ids or ())})
+        bias = params.logit_bias or {}
+        stops = {*params.all_stop_token_ids} if params.min_tokens else set()
+        if not (ids := allowed or self._in_vocab({*bias, *stops})):
+            return settings
+        return settings._replace(
+            has_allow_list=bool(allowed),
+            min_tokens=params.min_tokens,
+            restores_stops=bool(stops) and params.structured_outputs is not None,
+            listed=self.listed.add(
+                np.array(ids, np.int64),
+                np.array([bias.get(id, NO_BIAS) for id in ids], np.float32),
+                np.array([id in stops for id in ids]),
+            ),
+        )
 
     def _with_penalties(
         self, settings: Settings, params: Any, prompt: list[int], output: list[int]
     ) -> Settings:
         if params.repetition_penalty != 1:
-            before = np.unique(self._in_vocab(prompt))
+            before = self._in_vocab({*prompt})
         elif params.frequency_penalty or params.presence_penalty:
-            before = np.zeros(1, np.int64)  # a list is padded with its first id, so it needs one
+            before = [0]  # a list is padded with its first id, so it needs one
         else:
             return settings
         return settings._replace(
@@ -161,7 +163,7 @@ class Requests:
             frequency=params.frequency_penalty,
             presence=params.presence_penalty,
             output_start=max(len(before), 1),
-            seen=self.tables["seen"].add(np.concatenate((before, np.array(output, np.int64)))),
+            seen=self.seen.add(np.array([*before, *output], np.int64)),
         )
 
     def _with_draw(
@@ -169,7 +171,7 @@ class Requests:
     ) -> Settings:
         vocab_size, methods = self.options.vocab_size, self.options.methods
         top_k = params.top_k if 0 < params.top_k < vocab_size else 0
-        settings = settings._replace(top_k=top_k or vocab_size)
+        settings = settings._replace(kth=(top_k or vocab_size) - 1)
         if params.temperature == 0:
             return settings
         # A token must be drawn from the very distribution that is reported with it.
@@ -183,14 +185,14 @@ class Requests:
             ),
             seed=noise.scrambled(np.array([seed], np.uint64))[0],
             temperature=1.0 if is_tempered else params.temperature,
-            min_p=0.0 if is_tempered else params.min_p,
+            log_min_p=math.log(params.min_p) if params.min_p and not is_tempered else MASKED,
             top_p=params.top_p,
         )
 
-    def _in_vocab(self, ids: Collection[int]) -> Array:
+    def _in_vocab(self, ids: Iterable[int]) -> list[int]:
         """vLLM lets some ids outside the vocabulary through, and a scatter would fail on them."""
         vocab_size = self.options.vocab_size
-        return np.array([id for id in ids if 0 <= id < vocab_size], np.int64)
+        return [id for id in ids if 0 <= id < vocab_size]
 
 
 def count_of(logprobs: int, vocab_size: int) -> int:

@@ -80,8 +80,8 @@ class Sampler:
         generated = batch.generated(rows.lengths)
         banned, forced = _rules(batch, generated, rows.drafts)
         output_rules.ban(logits, banned)
-        if batch.plan:
-            batch.plan.apply(logits, batch.too_short(generated))
+        if batch.edit:
+            batch.edit.apply(logits, batch.early_stops(generated))
         for row, processors in batch.processors.items():
             processors.before_penalties(logits[row : row + 1])
         if batch.penalties:

@@ -1,11 +1,10 @@
-"""Read the tables of vLLM's `LogitBiasState`, whose rows end in stale ids, into a plan."""
+"""Read the tables of vLLM's `LogitBiasState`, whose rows end in stale ids, into edits."""
 
 from typing import NamedTuple
 
 import torch
 
-from .bias_kernel import NO_BIAS, Tokens
-from .bias_plan import Plan
+from .bias_kernel import NO_BIAS, Edit
 
 _NEVER = torch.iinfo(torch.int32).min
 
@@ -39,7 +38,7 @@ class Usage(NamedTuple):
 
 
 class TimedPlan:
-    """A plan that learns from the rows' positions when to mask stop tokens.
+    """An edit for each table. The rows' positions tell it when to mask stop tokens.
 
     `slots` maps each row of the logits to its request slot. Stop tokens are masked while
     `pos + lookahead < min_len`.
@@ -51,36 +50,47 @@ class TimedPlan:
         def per_row(table: torch.Tensor) -> torch.Tensor:
             return table.index_select(0, slots)[:, None]
 
-        def select(
-            counts: torch.Tensor, ids: torch.Tensor, width: int
-        ) -> tuple[Tokens, torch.Tensor]:
-            return _pad(ids[:, :width].index_select(0, slots), per_row(counts), vocab_size)
+        def select(counts: torch.Tensor, ids: torch.Tensor, width: int) -> Live:
+            return _live(ids[:, :width].index_select(0, slots), per_row(counts), vocab_size)
 
-        plan = self.plan = Plan(allowed_rows=usage.allowed_rows, restore_rows=usage.restore_rows)
+        self.edits: list[Edit] = []
+        self.stops: Edit | None = None
         if usage.allowed_width:
-            plan.allowed, _ = select(tables.num_allowed, tables.allowed_ids, usage.allowed_width)
+            live = select(tables.num_allowed, tables.allowed_ids, usage.allowed_width)
+            rows = live.used if usage.allowed_rows is None else usage.allowed_rows
+            self.edits.append(Edit(live.ids, allowing=rows))
         if usage.bias_width:
-            biased, columns = select(tables.num_biased, tables.biased_ids, usage.bias_width)
-            bias = tables.bias[:, : usage.bias_width].index_select(0, slots).gather(1, columns)
-            plan.bias = biased.ids, torch.where(biased.used, bias, NO_BIAS)
+            live = select(tables.num_biased, tables.biased_ids, usage.bias_width)
+            bias = tables.bias[:, : usage.bias_width].index_select(0, slots).gather(1, live.columns)
+            self.edits.append(Edit(live.ids, torch.where(live.used, bias, NO_BIAS)))
         if usage.stop_width:
-            stops, _ = select(tables.num_stops, tables.stop_ids, usage.stop_width)
+            live = select(tables.num_stops, tables.stop_ids, usage.stop_width)
             until = per_row(tables.min_lens) - lookahead
-            self.masked_until = torch.where(stops.used, until, _NEVER)
-            plan.stop_ids = stops.ids
-            plan.restore = None if tables.restore is None else per_row(tables.restore) != 0
+            self.masked_until = torch.where(live.used, until, _NEVER)
+            restoring = usage.restore_rows
+            if restoring is None and tables.restore is not None:
+                restoring = per_row(tables.restore) != 0
+            self.stops = Edit(live.ids, restoring=restoring)
 
     def apply(self, logits: torch.Tensor, pos: torch.Tensor) -> None:
-        too_short = None if self.plan.stop_ids is None else pos[:, None] < self.masked_until
-        self.plan.apply(logits, too_short)
+        for edit in self.edits:
+            edit.apply(logits)
+        if self.stops is not None:
+            self.stops.apply(logits, pos[:, None] < self.masked_until)
 
 
-def _pad(ids: torch.Tensor, counts: torch.Tensor, vocab_size: int) -> tuple[Tokens, torch.Tensor]:
-    """Replace each stale id by a live one of its row; also return where each id came from."""
+class Live(NamedTuple):
+    ids: torch.Tensor
+    columns: torch.Tensor  # where each id came from
+    used: torch.Tensor  # a column that flags the rows that have any
+
+
+def _live(ids: torch.Tensor, counts: torch.Tensor, vocab_size: int) -> Live:
+    """Replace each stale id by a live one of its row."""
     columns = torch.arange(ids.shape[1], device=ids.device)
     # vLLM lets stop ids outside the vocabulary through, and a scatter would fail on them.
     live = (columns < counts) & (ids >= 0) & (ids < vocab_size)
     last_live = torch.where(live, columns, 0).amax(1, keepdim=True)
     columns = torch.where(live, columns, last_live)
     used = live.any(1, keepdim=True)
-    return Tokens(torch.where(used, ids.gather(1, columns), 0).long(), used), columns
+    return Live(torch.where(used, ids.gather(1, columns), 0).long(), columns, used)

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from .bias_kernel import NO_BIAS
 from .shapes import Array, bucket, padded, upload
 
 NARROWEST = 128
@@ -17,12 +16,13 @@ def width_for(length: int) -> int:
 class Table:
     """A row for each list, padded with its first id. Slot 0 stands for having no list."""
 
-    def __init__(self, capacity: int, device: torch.device, *, with_bias: bool = False) -> None:
+    def __init__(self, capacity: int, device: torch.device, *blanks: np.generic) -> None:
+        """Each of `blanks` adds a value beside every id, and is that value in slot 0."""
         self.device = device
         self.lengths = np.zeros(capacity + 1, np.int64)
         self.free = list(range(capacity, 0, -1))
-        self.blanks = [np.int64(0), np.float32(NO_BIAS)][: 1 + with_bias]
-        self.parts: list[torch.Tensor] = []  # the ids, then their bias
+        self.blanks = np.int64(0), *blanks
+        self.parts: list[torch.Tensor] = []  # the ids, then their values
 
     @property
     def width(self) -> int:

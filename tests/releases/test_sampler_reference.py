@@ -174,7 +174,7 @@ def test_tokens_that_tie_are_kept_together(settings, fast):
 
 def test_a_window_keeps_no_more_ties_than_it_holds():
     tokens = draw_many(Params(temperature=1, top_k=1), torch.zeros(VOCAB_SIZE), 2000)
-    assert len(tokens.unique()) == 64
+    assert len(tokens.unique()) == 40
 
 
 def deviation(tokens, probabilities):

@@ -12,6 +12,8 @@ import torch
 from benchmarks.contenders import Forged, Params
 from forge_transforms.hpu.runtime.sampling import custom, plugin_sampler
 from forge_transforms.hpu.runtime.sampling.output_rules import Markers
+from forge_transforms.hpu.runtime.sampling.sampler import Rows
+from tests.support import bias_cases
 from tests.support.operators import Recorder
 from tests.support.sampling import VOCAB_SIZE, Batch, draw_many, random_request, request, sampler
 
@@ -96,6 +98,33 @@ def test_seeds_and_positions_give_different_tokens():
     assert len(torch.cat(runs).unique()) > 20
 
 
+@pytest.mark.parametrize("top_p", [0.95, 0.7, 0.3])
+def test_few_rows_and_many_rows_find_the_same_nucleus(top_p):
+    params = Params(temperature=1, top_p=top_p)
+    logits = torch.randn(VOCAB_SIZE, generator=torch.Generator().manual_seed(0))
+    for seed in range(50):
+        few, many = (draw_many(replace(params, seed=seed), logits, rows) for rows in (2, 32))
+        assert few.tolist() == many[:2].tolist()
+
+
+@pytest.mark.parametrize("name", [*bias_cases.NAMED, *range(60)])
+def test_one_edit_gives_the_bits_of_the_three_bias_stages(name):
+    case = bias_cases.NAMED.get(name) or bias_cases.random_case(name)
+    before = case.storage().float()[:, : bias_cases.VOCAB_SIZE]
+    rows = [(it, position + 1) for it in case.requests for position in it.positions]
+    known = {
+        str(it.slot): request([0] * it.prompt_length, **vars(it.params)) for it in case.requests
+    }
+    logits = torch.cat((before, torch.ones(1, bias_cases.VOCAB_SIZE)))
+    named = Rows([str(it.slot) for it, _ in rows], np.array([length for _, length in rows]))
+    sampler(bias_cases.VOCAB_SIZE)(logits, named, known)
+    for row, (it, length) in enumerate(rows):
+        too_short = length - it.prompt_length < it.params.min_tokens
+        wanted = bias_cases.expected_row(before[row], it.params, too_short)
+        assert bias_cases.same_bits(logits[row], wanted)
+    assert logits[-1].eq(1).all()  # the padding
+
+
 def test_an_id_may_come_back_as_another_request():
     forged = Forged([request(logit_bias={5: 9})], VOCAB_SIZE, torch.device("cpu"), ())
     assert forged(FLAT.clone())[0][0] == 5
@@ -124,7 +153,7 @@ def test_a_changed_batch_writes_only_the_new_request():
     with Recorder() as changed:
         assert batch.step("dbea", FLAT)[0] == list(b"dbea")
     assert "index_select" not in unchanged.names
-    assert [shapes[2] for name, shapes in changed.calls if name == "index_copy_"] == [(1, 128)] * 3
+    assert [shapes[2] for name, shapes in changed.calls if name == "index_copy_"] == [(1, 128)] * 2
 
 
 def test_a_row_that_needs_the_whole_vocabulary_is_drawn_apart():

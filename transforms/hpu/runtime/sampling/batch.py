@@ -28,12 +28,10 @@ class Batch:
         self.edit = self.penalties = None
         if settings["listed"].any():
             requests.listed.fit()
-            ids_of, bias, self._is_stop = requests.listed.select(
-                upload(settings["listed"], self.device)
-            )
-            self.edit = Edit(
-                ids_of, bias, self._rows("has_allow_list"), self._rows("restores_stops")
-            )
+            listed, bias = requests.listed.select(upload(settings["listed"], self.device))
+            allowing, restoring = self._rows("has_allow_list"), self._rows("restores_stops")
+            self.edit = Edit(listed, bias, allowing, restoring)
+            self._columns = requests.listed.columns
         if settings["seen"].any():
             self.penalties = Penalties(requests.seen, settings)
         self.is_plain = not (self.edit or self.penalties or self.outputs or self.groups.random)
@@ -49,9 +47,11 @@ class Batch:
     def early_stops(self, generated: Array) -> torch.Tensor | None:
         """Flags the edit's stop ids in the rows that are short of min_tokens. It seldom changes."""
         rows = generated < self.settings["min_tokens"]
+        if not rows.any():
+            return None
         if (key := rows.tobytes()) != self._early_stops[0]:
-            flags = self._is_stop & upload(rows[:, None], self.device) if rows.any() else None
-            self._early_stops = key, flags
+            first = np.where(rows, self.settings["first_stop"], self._columns.shape[0])
+            self._early_stops = key, self._columns >= upload(first[:, None], self.device)
         return self._early_stops[1]
 
     def _by_row(self, kept: Mapping[str, Kept]) -> dict[int, Kept]:

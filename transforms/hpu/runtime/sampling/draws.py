@@ -51,10 +51,9 @@ def filtered(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
     return logits.masked_fill(logits < floor, MASKED)
 
 
-def in_blocks(rows: torch.Tensor, size: int, fill: float) -> torch.Tensor:
-    if missing := -rows.shape[1] % size:
-        rows = torch.nn.functional.pad(rows, (0, missing), value=fill)
-    return rows.reshape(len(rows), -1, size)
+def whole_blocks(rows: torch.Tensor, block: int, fill: float) -> torch.Tensor:
+    missing = -rows.shape[1] % block
+    return torch.nn.functional.pad(rows, (0, missing), value=fill) if missing else rows
 
 
 def in_vocab(ids: torch.Tensor, vocab_size: int, block: int) -> torch.Tensor:
@@ -62,19 +61,16 @@ def in_vocab(ids: torch.Tensor, vocab_size: int, block: int) -> torch.Tensor:
     return ids.clamp_(max=vocab_size - 1) if vocab_size % block else ids
 
 
-def take_blocks(blocks: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
-    return blocks.gather(1, chosen[:, :, None].expand(-1, -1, blocks.shape[2]))
-
-
 def draw_from(weights: torch.Tensor, noise: Noise, times: int = 1) -> torch.Tensor:
     """[rows, times] independent tokens. A block is drawn first, which saves most of the noise."""
-    blocks = in_blocks(weights, BLOCK, 0)
-    num_rows, num_blocks, _ = blocks.shape
+    num_rows, vocab_size = weights.shape
+    blocks = whole_blocks(weights, BLOCK, 0).view(num_rows, -1, BLOCK)
+    num_blocks = blocks.shape[1]
     places = torch.arange(times * (num_blocks + BLOCK), device=weights.device)
-    of_blocks, within = noise.at(places).view(num_rows, times, -1).split((num_blocks, BLOCK), 2)
-    block = (blocks.sum(2)[:, None] * of_blocks).argmax(2)
-    tokens = take_blocks(blocks, block).mul_(within).argmax(2).add_(block, alpha=BLOCK)
-    return in_vocab(tokens, weights.shape[1], BLOCK)
+    of_blocks, within = noise.at(places).view(num_rows, times, -1).tensor_split([num_blocks], 2)
+    block = (blocks.sum(2).unsqueeze(1) * of_blocks).argmax(2)
+    chosen = blocks.gather(1, block.unsqueeze(2).expand_as(within))
+    return in_vocab(chosen.mul_(within).argmax(2).add_(block, alpha=BLOCK), vocab_size, BLOCK)
 
 
 def from_all(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import torch
 
 from .bias_kernel import MASKED
-from .draws import Knobs, Method, draw_from, in_blocks, in_vocab
+from .draws import Knobs, Method, draw_from, in_vocab, whole_blocks
 from .noise import Noise
 
 WINDOWS = 40, 200, 1024
@@ -17,15 +17,16 @@ _FEW_PASSES = 128
 
 def _best(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Like `topk`. The best tokens lie in as many blocks, those whose maxima are highest."""
-    if logits.shape[1] <= 2 * count * _BLOCK:
-        return logits.topk(min(count, logits.shape[1]))
-    padded = in_blocks(logits, _BLOCK, MASKED).flatten(1)
+    num_rows, vocab_size = logits.shape
+    if vocab_size <= 2 * count * _BLOCK:
+        return logits.topk(min(count, vocab_size))
+    padded = whole_blocks(logits, _BLOCK, MASKED)
     # A block is a column here: maxima across rows of memory are faster than along them.
-    maxima = padded.view(len(logits), _BLOCK, -1).amax(1)
+    maxima = padded.view(num_rows, _BLOCK, -1).amax(1)
     offsets = torch.arange(0, padded.shape[1], maxima.shape[1], device=logits.device)
-    ids = (maxima.topk(count, sorted=False).indices[:, :, None] + offsets).flatten(1)
+    ids = (maxima.topk(count, sorted=False).indices.unsqueeze(2) + offsets).flatten(1)
     values, places = padded.gather(1, ids).topk(count)
-    return values, in_vocab(ids.gather(1, places), logits.shape[1], _BLOCK)
+    return values, in_vocab(ids.gather(1, places), vocab_size, _BLOCK)
 
 
 def window(size: int) -> Method:
@@ -38,7 +39,7 @@ def window(size: int) -> Method:
         weights = values.masked_fill_(values < floor, MASKED).softmax(1)
         floor = weights.cumsum(1).ge_(knobs.top_p).mul_(weights).amax(1, keepdim=True)
         scores = noise.at(ids).mul_(weights).mul_(weights >= floor)
-        return ids.gather(1, scores.argmax(1, keepdim=True))[:, 0]
+        return ids.gather(1, scores.argmax(1, keepdim=True)).squeeze(1)
 
     return Method(from_window, lambda k, p: 0 < k <= size // 2, (size // 2, 0.9), knows_min_p=True)
 
@@ -50,8 +51,8 @@ def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor)
     """
 
     def is_inside(tried: torch.Tensor) -> torch.Tensor:
-        rows = weights[:, None]
-        return (rows * (rows > tried[:, :, None])).sum(2) < top_p
+        rows = weights.unsqueeze(1)
+        return (rows * (rows > tried.unsqueeze(2))).sum(2) < top_p
 
     if drawn.numel() <= _FEW_PASSES:
         return is_inside(drawn)
@@ -73,7 +74,7 @@ def nucleus(halvings: int) -> Method:
         candidates = torch.cat((draw_from(weights, noise, count), likeliest), 1)
         inside = _in_nucleus(weights, weights.gather(1, candidates), knobs.top_p)
         precedence = torch.arange(count + 1, 0, -1, dtype=weights.dtype, device=weights.device)
-        return candidates.gather(1, (inside * precedence).argmax(1, keepdim=True))[:, 0]
+        return candidates.gather(1, (inside * precedence).argmax(1, keepdim=True)).squeeze(1)
 
     lowest = 1 - NEGLIGIBLE ** (1 / count)
     return Method(from_nucleus, lambda k, p: not k and lowest <= p < 1, (0, lowest))

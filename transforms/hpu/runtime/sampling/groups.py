@@ -46,7 +46,6 @@ class Group:
         others: torch.Tensor | None,
     ) -> torch.Tensor:
         """The tokens of all rows, given those that are drawn so far."""
-        num_rows = len(logits)
         if self.index is not None:
             logits = logits.index_select(0, self.index)
         if self.needs_min_p:
@@ -54,7 +53,7 @@ class Group:
         walks = upload(noise.walks(self.seeds, generated[self.rows]), logits.device)
         tokens = self.draw(logits, self.knobs, noise.Noise(table, *walks.unbind()))
         if self.index is not None:
-            others = tokens.new_zeros(num_rows) if others is None else others
+            others = tokens.new_zeros(len(generated)) if others is None else others
             return others.scatter(0, self.index, tokens)
         return tokens if others is None else torch.where(self.members, tokens, others)
 

@@ -55,7 +55,7 @@ def sample(runner: Any, logits: torch.Tensor, request_ids: list[str]) -> Any:
     from vllm.v1.outputs import SamplerOutput
 
     step, batch = runner._forge_step, runner.input_batch
-    places = np.fromiter(map(batch.req_id_to_index.__getitem__, request_ids), np.int64)
+    places = _places(batch, request_ids)
     lengths = np.maximum(batch.num_computed_tokens_cpu[places] + 1, batch.num_prompt_tokens[places])
     if step.drafts and any(step.drafts.get(id) for id in request_ids):
         return SamplerOutput(_verify_drafts(runner, logits, request_ids, lengths), None)
@@ -70,7 +70,13 @@ def sample(runner: Any, logits: torch.Tensor, request_ids: list[str]) -> Any:
     tokens, report = sampler_of(runner)(logits, Rows(ids, lengths, (), grammars), runner.requests)
     if report:
         step.reports.append((report, {id: range(at, at + 1) for at, id in enumerate(ids) if id}))
-    return SamplerOutput(tokens.int()[:, None], None)
+    return SamplerOutput(tokens.int().unsqueeze(1), None)
+
+
+def _places(batch: Any, request_ids: list[str]) -> Array:
+    if request_ids == batch.req_ids[: len(request_ids)]:  # as those that decode are
+        return np.arange(len(request_ids))
+    return np.array([batch.req_id_to_index[id] for id in request_ids], np.int64)
 
 
 def _verify_drafts(

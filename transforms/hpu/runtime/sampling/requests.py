@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ class Settings(NamedTuple):
     presence: float = 0.0
     has_allow_list: bool = False
     min_tokens: int = 0
+    first_stop: int = 0  # in its list, which ends with the stop ids
     restores_stops: bool = False
     logprobs: int = NO_LOGPROBS
     output_start: int = 1  # in its list of seen tokens
@@ -85,8 +87,7 @@ class Requests:
 
     def __post_init__(self) -> None:
         size = self.options.max_requests, self.options.device
-        # Beside each id that a request lists: its bias, and whether it is a stop token.
-        self.listed, self.seen = Table(*size, np.float32(NO_BIAS), np.False_), Table(*size)
+        self.listed, self.seen = Table(*size, np.float32(NO_BIAS)), Table(*size)
         self._packed: dict[str | None, bytes] = {None: _PADDING}
         self._seeds = np.random.default_rng(self.options.seed % 2**64)
 
@@ -133,29 +134,29 @@ class Requests:
 
     def _with_lists(self, settings: Settings, params: Any) -> Settings:
         """One list for allowed, biased and stop ids, so that one edit of the logits does all."""
-        allowed = self._in_vocab({*(params.allowed_token_ids or ())})
-        bias = params.logit_bias or {}
-        stops = {*params.all_stop_token_ids} if params.min_tokens else set()
-        if not (ids := allowed or self._in_vocab({*bias, *stops})):
+        allowed, bias = self._in_vocab(params.allowed_token_ids or ()), params.logit_bias or {}
+        stops = self._in_vocab(params.all_stop_token_ids if params.min_tokens else ())
+        if allowed:
+            stops &= allowed
+        others = (allowed or self._in_vocab(bias)) - stops
+        if not (ids := [*others, *stops]):
             return settings
+        amounts = np.fromiter(map(bias.get, ids, repeat(NO_BIAS)), np.float32)
         return settings._replace(
             has_allow_list=bool(allowed),
-            min_tokens=params.min_tokens,
+            min_tokens=params.min_tokens if stops else 0,
+            first_stop=len(others),
             restores_stops=bool(stops) and params.structured_outputs is not None,
-            listed=self.listed.add(
-                np.array(ids, np.int64),
-                np.array([bias.get(id, NO_BIAS) for id in ids], np.float32),
-                np.array([id in stops for id in ids]),
-            ),
+            listed=self.listed.add(np.array(ids, np.int64), amounts),
         )
 
     def _with_penalties(
         self, settings: Settings, params: Any, prompt: list[int], output: list[int]
     ) -> Settings:
         if params.repetition_penalty != 1:
-            before = self._in_vocab({*prompt})
+            before = self._in_vocab(prompt)
         elif params.frequency_penalty or params.presence_penalty:
-            before = [0]  # a list is padded with its first id, so it needs one
+            before = {0}  # a list is read up to its last id, so it needs one
         else:
             return settings
         return settings._replace(
@@ -189,10 +190,10 @@ class Requests:
             top_p=params.top_p,
         )
 
-    def _in_vocab(self, ids: Iterable[int]) -> list[int]:
+    def _in_vocab(self, ids: Iterable[int]) -> set[int]:
         """vLLM lets some ids outside the vocabulary through, and a scatter would fail on them."""
         vocab_size = self.options.vocab_size
-        return [id for id in ids if 0 <= id < vocab_size]
+        return {id for id in ids if 0 <= id < vocab_size}
 
 
 def count_of(logprobs: int, vocab_size: int) -> int:

@@ -42,7 +42,7 @@ class Sampler:
         self, logits: torch.Tensor, rows: Rows, known: Mapping[str, Any]
     ) -> tuple[torch.Tensor, Report | None]:
         """A token for each row. `known` has the parameters and the tokens of each request."""
-        batch = self._batch_of(rows.ids, len(logits), known)
+        batch = self._batch_of(rows.ids, logits.shape[0], known)
         if rows.grammars:
             _apply_grammars(logits, rows.grammars)
         mode, backend = self.options.logprobs_mode, self.options.backend

@@ -26,8 +26,8 @@ def upload(array: Array, device: torch.device) -> torch.Tensor:
 
 
 def padded(values: Array, size: int) -> Array:
-    """Filled up with its first entry: a scatter then writes the same value to the same place."""
-    return np.concatenate((values, values[:1].repeat(size - len(values), 0)))
+    """Filled up with its last entry: a scatter then writes the same value to the same place."""
+    return np.concatenate((values, values[-1:].repeat(size - len(values), 0)))
 
 
 def subset(rows: Array, num_rows: int) -> Array | None:

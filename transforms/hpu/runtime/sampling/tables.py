@@ -14,7 +14,7 @@ def width_for(length: int) -> int:
 
 
 class Table:
-    """A row for each list, padded with its first id. Slot 0 stands for having no list."""
+    """A row for each list, padded with its last id. Slot 0 stands for having no list."""
 
     def __init__(self, capacity: int, device: torch.device, *blanks: np.generic) -> None:
         """Each of `blanks` adds a value beside every id, and is that value in slot 0."""
@@ -23,10 +23,7 @@ class Table:
         self.free = list(range(capacity, 0, -1))
         self.blanks = np.int64(0), *blanks
         self.parts: list[torch.Tensor] = []  # the ids, then their values
-
-    @property
-    def width(self) -> int:
-        return self.parts[0].shape[1]
+        self.width = 0
 
     def add(self, *lists: Array) -> int:
         if not len(lists[0]):
@@ -51,10 +48,14 @@ class Table:
         """Be as wide as the longest list needs. Step by step, so that the shapes are few."""
         if not self.parts:
             shape = len(self.lengths), NARROWEST
-            self.parts = [upload(np.full(shape, blank), self.device) for blank in self.blanks]
+            self._set([upload(np.full(shape, blank), self.device) for blank in self.blanks])
         wanted = width_for(int(self.lengths.max()))
         while self.width < wanted:
             more = self.width * (GROWTH - 1)
-            self.parts = [torch.cat((p, p[:, :1].expand(-1, more)), 1) for p in self.parts]
+            self._set([torch.cat((p, p[:, -1:].expand(-1, more)), 1) for p in self.parts])
         while self.width > wanted:
-            self.parts = [part[:, : self.width // GROWTH].contiguous() for part in self.parts]
+            self._set([part[:, : self.width // GROWTH].contiguous() for part in self.parts])
+
+    def _set(self, parts: list[torch.Tensor]) -> None:
+        self.parts, self.width = parts, parts[0].shape[1]
+        self.columns = torch.arange(self.width, device=self.device)

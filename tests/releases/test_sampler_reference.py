@@ -116,9 +116,11 @@ def test_thinking_ends_where_vllm_ends_it(version, end):
         batch.add("a", it)
         holder, output = ThinkingBudgetStateHolder(config, 1, 0, CPU, False), []
         holder.sync_batch(BatchUpdate(1, (), [(0, it.sampling_params, prompt, output)], ()))
+        # The second start comes in the midst of thinking, or after its end.
+        starts = {1 if 1 not in prompt else None, chance.choice([None, 2, 3])}
         for step in range(10):
             logits = torch.zeros(1, VOCAB_SIZE)
-            logits[0, 1 if step == 1 and 1 not in prompt else 5] = 1
+            logits[0, 1 if step in starts else 5] = 1
             [token], _ = batch.step("a", logits)
             holder.update_state([output], None)
             assert token == holder.apply_to_logits(logits, False, None).argmax(), (it, output)

@@ -25,7 +25,13 @@ from forge_transforms.hpu.verify.serving.traffic import (
     Verdict,
     Wrong,
 )
-from forge_transforms.hpu.verify.serving.vocabulary import COMMON, FLAT, SIZE
+from forge_transforms.hpu.verify.serving.vocabulary import (
+    COMMON,
+    FLAT,
+    SIZE,
+    THINK_END,
+    THINK_START,
+)
 from tests.support import toy_engine
 from tests.support.releases import ROOT
 from tests.support.toy_engine import MODEL
@@ -247,3 +253,12 @@ def test_the_judge_imports_neither_forge_nor_its_sampler():
 def test_the_manual_lists_each_feature():
     page = (ROOT / "docs" / "serving.md").read_text()
     assert re.findall(r"(?m)^\| `(.*?)`", page) == list(FEATURE)
+
+
+@pytest.mark.parametrize(("restarts", "thoughts"), [(False, 2), (True, 5)])
+def test_a_second_start_of_thinking_is_judged_as_the_release_counts(restarts, thoughts):
+    prompt = [*THINK_START, COMMON[0], *THINK_START, COMMON[0]]
+    request = Request(prompt, {"thinking_token_budget": 5}, restarts_thinking=restarts)
+    outputs = ([*THINK_START, *COMMON[:count]] for count in range(thoughts + 1))
+    forced = [scores.forced_token(request, output) for output in outputs]
+    assert forced == [*[None] * thoughts, THINK_END[0]]

@@ -219,6 +219,13 @@ def test_thinking_ends_with_the_whole_phrase_or_by_itself():
     assert output([9]) == [4] * 6
 
 
+@pytest.mark.parametrize(("restarts", "wanted"), [(False, [4, 9, 4, 4]), (True, [4, 4, 4, 9])])
+def test_a_second_start_renews_the_budget_only_where_the_release_says_so(restarts, wanted):
+    batch = Batch(sampler(markers=Markers([1], [9], [9], restarts)))
+    batch.add("a", request([1, 4], [1], thinking_token_budget=3, logit_bias={4: 1}))
+    assert [batch.step("a", FLAT)[0][0] for _ in range(4)] == wanted
+
+
 class Counter:
     """Leads to the number of its calls for a request, plus the length of that one's output."""
 

@@ -18,6 +18,7 @@ class Markers(NamedTuple):
     start: list[int]
     end: list[int]
     natural_end: list[int]  # what the model itself ends with, if `end` is a longer phrase
+    restarts: bool = False  # whether a start in the midst of thinking renews the budget
 
 
 class HostCopy:
@@ -67,9 +68,9 @@ class Output:
         left = self._left[-1]
         if self.thinking:
             markers, budget = self.thinking
-            if left is None:
-                left = budget if self._ends_with(markers.start) else None
-            else:
+            if (left is None or markers.restarts) and self._ends_with(markers.start):
+                left = budget
+            elif left is not None:
                 ends = self._ends_with(markers.end) or self._ends_with(markers.natural_end)
                 left = None if ends else left - 1
         self._left.append(left)
@@ -89,7 +90,7 @@ class Output:
 
 def _left_after_prompt(prompt: list[int], markers: Markers, budget: int) -> int | None:
     for end in range(len(prompt), 0, -1):
-        for marker in markers:
+        for marker in (markers.start, markers.end, markers.natural_end):
             if prompt[end - 1] == marker[-1] and prompt[max(end - len(marker), 0) : end] == marker:
                 return max(budget - (len(prompt) - end), 0) if marker is markers.start else None
     return None

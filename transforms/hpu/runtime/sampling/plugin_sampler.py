@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -161,4 +162,6 @@ def _markers(reasoning: Any) -> Markers | None:
         return None
     end = reasoning.reasoning_end_token_ids
     natural_end = getattr(reasoning, "natural_reasoning_end_token_ids", None)
-    return Markers(reasoning.reasoning_start_token_ids, end, natural_end or end)
+    # This module counts from the first start. The kernel that replaced it counts from the last.
+    restarts = not find_spec("vllm.v1.sample.thinking_budget_state")
+    return Markers(reasoning.reasoning_start_token_ids, end, natural_end or end, restarts)

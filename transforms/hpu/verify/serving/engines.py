@@ -60,6 +60,11 @@ def has_slot_processors() -> bool:
     return not find_spec("vllm.v1.sample.logits_processor")
 
 
+def restarts_thinking() -> bool:
+    """vLLM's `ThinkingBudgetStateHolder` looks for no start while it counts. Its others do."""
+    return not find_spec("vllm.v1.sample.thinking_budget_state")
+
+
 @dataclass(frozen=True)
 class Engine:
     settings: Mapping[str, Any] = field(default_factory=dict)

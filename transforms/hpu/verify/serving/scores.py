@@ -83,10 +83,13 @@ def processed(logits: Bounds, request: Request, output: Sequence[int]) -> Bounds
 def forced_token(request: Request, output: Sequence[int]) -> int | None:
     """Thinking that has used up its budget is ended, with each token of the end mark in turn."""
     budget = request.params.get("thinking_token_budget")
-    before, start, thoughts = text([*request.prompt, *output]).rpartition(text(THINK_START))
-    if budget is None or not start or text(THINK_END) in thoughts:
+    history, start = text([*request.prompt, *output]), text(THINK_START)
+    opened, closed = history.rfind(start), history.rfind(text(THINK_END))
+    if budget is None or opened <= closed:
         return None
-    begins = len(before) + len(start)
+    if not request.restarts_thinking:
+        opened = history.index(start, max(closed, text(request.prompt).rfind(start), 0))
+    begins = opened + len(start)
     overrun = len(request.prompt) + len(output) - max(begins + budget, len(request.prompt))
     return THINK_END[overrun] if 0 <= overrun < len(THINK_END) else None
 

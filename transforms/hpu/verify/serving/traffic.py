@@ -21,6 +21,8 @@ class Request:
     adapter: int | None = None
     has_slot_processors: bool = False
     """Such custom processors run after the penalties, as their base class in vLLM says."""
+    restarts_thinking: bool = False
+    """A start mark in the midst of thinking renews the budget."""
     as_embeddings: bool = False
     arrives: int = 0
     """The step before which it is added."""

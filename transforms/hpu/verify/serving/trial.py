@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from .engines import Engine, has_slot_processors
+from .engines import Engine, has_slot_processors, restarts_thinking
 from .judge import Judge
 from .models import Model
 from .server import Server
@@ -58,7 +58,12 @@ def _for_this_release(request: Request, engine: Engine) -> Request:
     if engine.opts_in_to_lora_on_the_head:
         absent.add("prompt_logprobs")
     params = {name: value for name, value in request.params.items() if name not in absent}
-    return replace(request, params=params, has_slot_processors=has_slot_processors())
+    return replace(
+        request,
+        params=params,
+        has_slot_processors=has_slot_processors(),
+        restarts_thinking=restarts_thinking(),
+    )
 
 
 @contextmanager

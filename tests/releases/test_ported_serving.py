@@ -66,7 +66,9 @@ def test_random_traffic_on_the_newest(engine):
 
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_real_model_gives_transformers_tokens_through_the_server(version):
-    env, request = pair("forged", version), (real_model(), "The capital of France is", "8")
+    # Each token leads by 0.5 or more, so the server's bfloat16 chooses as float32 does.
+    prompt = "The capital of France is Paris. The capital of Italy is"
+    env, request = pair("forged", version), (real_model(), prompt, "8")
     served = simulate_script(env, "real_server.py", *request)
     reference = env.simulate("python", SCRIPTS / "reference.py", *request)
     tokens, _ = json.loads(reference.stdout.splitlines()[-1])

@@ -20,7 +20,7 @@ class Knobs(NamedTuple):
     temperature: torch.Tensor
     kth: torch.Tensor  # top_k - 1; the last place of the vocabulary where there is no top_k
     top_p: torch.Tensor
-    log_min_p: torch.Tensor
+    log_min_p: torch.Tensor | None  # may be None if no row has min_p
 
 
 class Method(NamedTuple):
@@ -36,6 +36,8 @@ def greedy(logits: torch.Tensor) -> torch.Tensor:
 
 def without_unlikely(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
     """Apply min_p."""
+    if knobs.log_min_p is None:
+        return logits
     floor = logits.amax(1, keepdim=True) + knobs.temperature * knobs.log_min_p
     return logits.masked_fill(logits < floor, MASKED)
 

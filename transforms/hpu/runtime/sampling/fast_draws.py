@@ -35,10 +35,12 @@ def window(size: int) -> Method:
     def from_window(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
         values, ids = _best(logits, size)
         values.div_(knobs.temperature)
-        floor = torch.maximum(values.gather(1, knobs.kth), values[:, :1] + knobs.log_min_p)
+        floor = values.gather(1, knobs.kth)
+        if knobs.log_min_p is not None:
+            floor = torch.maximum(floor, values[:, :1] + knobs.log_min_p)
         weights = values.masked_fill_(values < floor, MASKED).softmax(1)
         floor = weights.cumsum(1).ge_(knobs.top_p).mul_(weights).amax(1, keepdim=True)
-        scores = noise.at(ids).mul_(weights).mul_(weights >= floor)
+        scores = noise.at(ids).mul_(weights).mul_(weights.ge_(floor))
         return ids.gather(1, scores.argmax(1, keepdim=True)).squeeze(1)
 
     return Method(from_window, lambda k, p: 0 < k <= size // 2, (size // 2, 0.9), knows_min_p=True)

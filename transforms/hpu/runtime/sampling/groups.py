@@ -36,7 +36,10 @@ class Group:
         own = settings[self.rows]
         self.seeds = own["seed"]
         self.knobs = knobs_of(own, device)
-        self.needs_min_p = not method.knows_min_p and np.isfinite(own["log_min_p"]).any()
+        has_min_p = np.isfinite(own["log_min_p"]).any()
+        self.needs_min_p = has_min_p and not method.knows_min_p
+        if not has_min_p and backend is None:  # a compiled draw would need a second graph
+            self.knobs = self.knobs._replace(log_min_p=None)
 
     def __call__(
         self,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def sampler_of(runner: Any) -> Sampler:
 def forget(runner: Any, scheduler_output: Any) -> None:
     """Drop the requests that leave the batch. One that returns brings its tokens along."""
     sampler = sampler_of(runner)
-    waiting = sampler.requests.settings.keys() - scheduler_output.num_scheduled_tokens.keys()
+    known, scheduled = sampler.requests.settings, scheduler_output.num_scheduled_tokens
+    waiting = {*filterfalse(scheduled.__contains__, known)}
     # An id may come again at once: as another request, or with more of a streamed prompt.
     sampler.forget(waiting | {request.req_id for request in scheduler_output.scheduled_new_reqs})
 

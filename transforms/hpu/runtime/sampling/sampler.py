@@ -34,7 +34,7 @@ class Sampler:
         self._batch: Batch | None = None
 
     def forget(self, ids: set[str]) -> None:
-        for id in sorted(ids & self.requests.settings.keys()):
+        for id in sorted(filter(self.requests.settings.__contains__, ids)):
             self.requests.remove(id)
             self._batch = None
 

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from email.parser import HeaderParser
 
+from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
 from .errors import ForgeError
+from .texts import decode
+
+_NAME = "The source's METADATA"
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,8 @@ def extra_of(requirement: Requirement) -> str | None:
 
 
 def requirements(metadata: bytes) -> list[Requirement]:
-    fields = map(_field, _split(metadata)[0])
-    return [_requirement(value) for name, value in fields if name == "requires-dist"]
+    fields, _ = parse_email(decode(metadata, _NAME))
+    return [*map(_requirement, fields.get("requires_dist", ()))]
 
 
 def rewritten(metadata: bytes, version: Version, changes: Sequence[RequirementChange]) -> bytes:
@@ -51,35 +56,27 @@ def rewritten(metadata: bytes, version: Version, changes: Sequence[RequirementCh
     after = [Requirement(new) for old in before if (new := replacements.get(str(old), str(old)))]
     emptied = set(map(extra_of, before)) - set(map(extra_of, after))
 
-    headers, body = _split(metadata)
-    lines = []
-    for header in headers:
-        name, value = _field(header)
-        if name == "version":
-            lines.append(f"Version: {version}\n".encode())
-        elif name == "requires-dist" and (old := str(_requirement(value))) in replacements:
-            lines += [f"Requires-Dist: {new}\n".encode()] if (new := replacements[old]) else []
-        elif not (name == "provides-extra" and value in emptied):
-            lines.append(header)
-    lines += [f"Requires-Dist: {change.new}\n".encode() for change in changes if not change.old]
-    return b"".join([*lines, body])
+    def value_of(name: str, value: str) -> object:
+        match name.lower():
+            case "version":
+                return version
+            case "requires-dist":
+                return replacements.get(str(_requirement(value)), value)
+            case "provides-extra" if value.strip() in emptied:
+                return None
+        return value
 
-
-def _split(metadata: bytes) -> tuple[list[bytes], bytes]:
-    """The headers, each with its continuation lines, and the description."""
-    blank = re.search(rb"(?<=\n)\r?\n", metadata)
-    end = blank.start() if blank else len(metadata)
-    head = metadata[:end].removesuffix(b"\n") + b"\n"
-    return re.findall(rb".*\n(?:[ \t].*\n)*", head), metadata[end:]
-
-
-def _field(header: bytes) -> tuple[str, str]:
-    name, _, value = header.decode(errors="replace").partition(":")
-    return name.lower(), " ".join(value.split())
+    # `packaging` would write every field anew, and leave out those that it does not know.
+    message = HeaderParser().parsestr(decode(metadata, _NAME))
+    headers = [(name, value_of(name, value)) for name, value in message.items()]
+    headers += [("Requires-Dist", change.new) for change in changes if not change.old]
+    head = "".join(f"{name}: {value}\n" for name, value in headers if value is not None)
+    description = message.get_payload()
+    return (f"{head}\n{description}" if description else head).encode()
 
 
 def _requirement(text: str) -> Requirement:
     try:
-        return Requirement(text)
+        return Requirement(" ".join(text.split()))
     except InvalidRequirement:
-        raise ForgeError(f"The source's METADATA has an invalid requirement: {text!r}.") from None
+        raise ForgeError(f"{_NAME} has an invalid requirement: {text!r}.") from None

@@ -5,8 +5,6 @@ import tokenize
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
-from itertools import islice
 from typing import Any
 
 from .errors import ForgeError
@@ -26,9 +24,15 @@ def compile_quietly(source: bytes | ast.Module, path: str, flags: int = 0) -> An
         return compile(source, path, "exec", flags, dont_inherit=True)
 
 
-def encoding_of(source: bytes) -> str:
-    head = b"".join(islice(BytesIO(source), 2))  # it is declared in the first two lines
-    return tokenize.detect_encoding(iter(head.splitlines(keepends=True)).__next__)[0]
+class Source:
+    """A module's text with its own line ends, and the way back into its encoding."""
+
+    def __init__(self, data: bytes) -> None:
+        self.encoding, _ = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)
+        self.text = data.decode(self.encoding)
+
+    def encode(self, utf8: bytes) -> bytes:
+        return utf8.decode().encode(self.encoding)
 
 
 @contextmanager

@@ -1,25 +1,19 @@
 """RECORD, the list of a distribution's files with their hashes."""
 
-import base64
 import csv
-import hashlib
 from pathlib import Path
 
+from installer.records import Hash, InvalidRecordEntry, parse_record_file
+
 from .errors import ForgeError
-
-
-def record_hash(data: bytes, algorithm: str = "sha256") -> str:
-    """A hash as RECORD spells it."""
-    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest())
-    return f"{algorithm}={digest.rstrip(b'=').decode()}"
 
 
 def parse_record(origin: Path, data: bytes) -> dict[str, str]:
     """Each path in a RECORD file, with its hash."""
     try:
-        rows = filter(None, csv.reader(data.decode().splitlines()))
+        rows = parse_record_file(filter(None, data.decode("utf-8-sig").splitlines()))
         return {path: recorded for path, recorded, _size in rows}
-    except (ValueError, csv.Error) as error:
+    except (InvalidRecordEntry, ValueError, csv.Error) as error:
         raise ForgeError(f"{origin} has a malformed RECORD: {error}.") from error
 
 
@@ -36,6 +30,6 @@ def changed_files(dist_info: Path) -> list[str]:
 
 def _matches(path: Path, recorded: str) -> bool:
     try:
-        return record_hash(path.read_bytes(), recorded.partition("=")[0]) == recorded
+        return Hash.parse(recorded).validate(path.read_bytes())
     except (OSError, ValueError):  # the latter for an unknown algorithm
         return False

@@ -1,14 +1,15 @@
 """A distribution's files, read from any kind of source and never written back."""
 
 import hashlib
+import io
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from installer.records import Hash
+from installer.utils import copyfileobj_with_hashing
 from packaging.version import Version
-
-from .record import record_hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,9 @@ class File:
     @classmethod
     def of(cls, data: bytes, executable: bool = False, deflated: bytes | None = None) -> "File":
         content = data if deflated is None else deflated
+        hash, size = copyfileobj_with_hashing(io.BytesIO(data), io.BytesIO(), "sha256")
         is_deflated = deflated is not None
-        return cls(content, is_deflated, len(data), zlib.crc32(data), record_hash(data), executable)
+        return cls(content, is_deflated, size, zlib.crc32(data), f"sha256={hash}", executable)
 
     def read(self) -> bytes:
         if not self.is_deflated:
@@ -39,10 +41,9 @@ class File:
         return compressor.compress(self.content) + compressor.flush()
 
     def matches(self, recorded: str) -> bool:
-        algorithm = recorded.partition("=")[0]
-        if algorithm == "sha256" or algorithm not in ("sha384", "sha512"):
-            return self.hash == recorded
-        return record_hash(self.read(), algorithm) == recorded
+        if recorded.startswith(("sha384=", "sha512=")):
+            return Hash.parse(recorded).validate(self.read())
+        return self.hash == recorded
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import ForgeError
 from ..record import parse_record
 from ..sources.folder import is_bytecode, read_file
+from ..texts import read_text
 from .snapshot import bytecode_of, is_below, is_folder, walk
 
 
@@ -103,7 +104,7 @@ def _shared_folders(site: Path, install: Path | None) -> set[Path]:
     for other in {*site.glob("*.dist-info"), *site.glob("*.egg-info")} - {install}:
         with suppress(ForgeError, OSError):  # a damaged neighbour is no reason to stop
             names = map(os.path.dirname, _rows(other))
-            folders.update(set(names) or (other / "top_level.txt").read_text("latin-1").split())
+            folders.update(set(names) or read_text(other / "top_level.txt").split())
     return _with_parents(site, folders)
 
 

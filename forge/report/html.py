@@ -12,7 +12,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 from pygments.token import STANDARD_TYPES
 
-from ..parsing import encoding_of
+from ..parsing import Source
 from ..plan import Plan
 from ..rewrite.outcome import Outcome
 from . import pairing
@@ -121,8 +121,7 @@ def _cells(lines: list[str], index: int, end: int, kind: str) -> str:
 
 
 def _lines(data: bytes) -> list[str]:
-    text = data.decode(encoding_of(data))
-    return [plain(line.rstrip("\r\n")) for line in io.StringIO(text, newline="")]
+    return [plain(line.rstrip("\r\n")) for line in io.StringIO(Source(data).text, newline="")]
 
 
 def _highlighted(lines: list[str]) -> list[str]:

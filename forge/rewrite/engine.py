@@ -118,10 +118,10 @@ def _finish(file: Editor, context: Context) -> None:
         if not draft.is_new and all(edit.is_import for edit in draft.edits):
             draft.edits.clear()  # they were asked for, and no site came of it
         else:
-            draft.after = file.encoded(spliced(file.text, draft.edits))
+            draft.after = file.source.encode(spliced(file.text, draft.edits))
             context.outcome.runtime |= file.helpers()
     except UnicodeEncodeError as error:
-        found = f"{file.encoding}, which lacks {error.object[error.start]!r}"
+        found = f"{file.source.encoding}, which lacks {error.object[error.start]!r}"
         raise Drift(file.path, None, "an encoding that can hold the new code", found) from None
     except Overlap as overlap:
         line = file.text.count(b"\n", 0, overlap.args[0]) + 1
@@ -133,7 +133,7 @@ def _together(outcomes: Sequence[Outcome]) -> dict[str, bytes]:
     for path in {path for outcome in outcomes for path in outcome.changed}:
         drafts = [outcome.drafts[path] for outcome in outcomes if path in outcome.changed]
         file = Layout(path, drafts[0].before)
-        changes[path] = file.encoded(spliced(file.text, [e for d in drafts for e in d.edits]))
+        changes[path] = file.source.encode(spliced(file.text, [e for d in drafts for e in d.edits]))
     return changes
 
 

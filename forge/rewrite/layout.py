@@ -18,9 +18,6 @@ class Layout(Module):
         found = _NEWLINE.search(self.text)
         return found.group().decode() if found else "\n"
 
-    def encoded(self, text: bytes) -> bytes:
-        return text if self.encoding == "utf-8" else text.decode().encode(self.encoding)
-
     def style(self, statement: ast.stmt | None = None) -> Style:
         """For new code at the depth of this statement."""
         return Style(self.indent(statement) if statement else "", self._indent_step, self.newline)

@@ -1,11 +1,12 @@
 """What code means, apart from how it is written. A fingerprint is a digest of that."""
 
 import ast
+import hashlib
 
 from .effects import CONSUMERS, is_inert, is_pure
 from .module import Module
 from .names import Function, imported
-from .syntax import digest, find, parameters
+from .syntax import find, parameters
 
 _NO_MEANING = {"annotation", "returns", "type_comment", "ctx", "kind", "type_params"}
 
@@ -15,8 +16,12 @@ def fingerprint(file: Module, statement: ast.stmt) -> str:
     form = _Form(file, statement)
     if isinstance(statement, Function):
         kind = ["async"] if isinstance(statement, ast.AsyncFunctionDef) else []
-        return digest([*kind, form.of(statement.args), form.of(statement.body)])
-    return digest([form.of(statement)])
+        return _digest([*kind, form.of(statement.args), form.of(statement.body)])
+    return _digest([form.of(statement)])
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
 
 def _is_message(node: ast.expr) -> bool:

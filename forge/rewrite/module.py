@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
-from ..parsing import UNPARSABLE, compile_quietly, encoding_of, parse, reading
+from ..parsing import UNPARSABLE, Source, compile_quietly, parse, reading
 from .names import (
     Binding,
     Function,
@@ -53,9 +53,9 @@ class Module:
         self._below: dict[ast.AST, list[tuple[Any, int, int]]] = {}
         self._bindings: dict[Scope, dict[str, Binding]] = {}
         with reading(path):
-            self.encoding = encoding_of(data)
-            # `ast` counts columns in UTF-8 bytes, whatever the file's encoding.
-            self.text = data if self.encoding == "utf-8" else data.decode(self.encoding).encode()
+            self.source = Source(data)
+        # `ast` counts columns in UTF-8 bytes, whatever the file's encoding.
+        self.text = self.source.text.encode()
 
     @cached_property
     def tree(self) -> ast.Module:

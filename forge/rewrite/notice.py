@@ -31,4 +31,4 @@ def with_notice(path: str, data: bytes, ids: Iterable[str]) -> bytes:
             at += 1
     names = ", ".join(sorted({*ids, *authors(data)}))
     lines.insert(at, _NOTICE + (names + file.newline).encode())
-    return file.encoded(b"".join(lines))
+    return file.source.encode(b"".join(lines))

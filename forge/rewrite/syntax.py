@@ -1,8 +1,6 @@
 """Small questions about syntax trees that many transforms ask."""
 
 import ast
-import hashlib
-from collections.abc import Iterable
 from typing import TypeVar
 
 from .effects import effective, is_inert, is_pure
@@ -12,7 +10,6 @@ __all__ = [
     "body",
     "effective",
     "find",
-    "fingerprint",
     "is_inert",
     "is_pure",
     "parameters",
@@ -36,22 +33,3 @@ def body(function: ast.FunctionDef) -> list[ast.stmt]:
 def parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
     arguments = function.args
     return [arg.arg for arg in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
-
-
-def fingerprint(function: ast.FunctionDef) -> str:
-    """The strict digest of forge 0.1.0, which only comments, docstring and layout don't change."""
-    return digest([*parameters(function), *map(_canonical, body(function))])
-
-
-def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
-
-
-def _canonical(node: object) -> str:
-    # `ast.dump` and `ast.unparse` both differ between Python versions; this does not.
-    if isinstance(node, ast.AST):
-        fields = [(name, value) for name, value in ast.iter_fields(node) if value not in (None, [])]
-        return f"{type(node).__name__}({','.join(f'{n}={_canonical(v)}' for n, v in fields)})"
-    if isinstance(node, list):
-        return f"[{','.join(map(_canonical, node))}]"
-    return ascii(node)

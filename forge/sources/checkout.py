@@ -14,6 +14,7 @@ from pyproject_metadata import ConfigurationError, StandardMetadata
 from ..errors import ForgeError
 from ..parsing import parse
 from ..project import Project
+from ..texts import read_text
 from ..tree import File, Tree
 from . import checks
 from .folder import check_links, list_checkout, list_tracked, read_file, read_folder
@@ -101,7 +102,7 @@ def _requirements(path: Path) -> list[Requirement]:
     if not path.is_file():
         raise ForgeError(f"{path} is missing, so the requirements are unknown.")
     requirements = []
-    for line in path.read_text("utf-8-sig", errors="replace").splitlines():
+    for line in read_text(path).splitlines():
         line = re.sub(r"(^|\s)#.*", "", line).strip()
         if line and not line.startswith("--"):
             requirements.append(_requirement(line, path))

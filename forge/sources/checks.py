@@ -1,25 +1,24 @@
 """What every kind of source must satisfy."""
 
-import codecs
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from email.parser import BytesHeaderParser
 from pathlib import Path
 
+from packaging.metadata import RawMetadata, parse_email
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
 from ..project import Project
+from ..texts import decode
 from ..tree import File, Tree
 
 MAX_MEMBERS = 200_000
 MAX_BYTES = 3 * 2**30
 
-_WHEEL_FORMAT = ("WHEEL", "Wheel-Version", Version("1.0"))
-_FORMATS = [_WHEEL_FORMAT, ("METADATA", "Metadata-Version", Version("2.0"))]
+_KNOWN_FORMATS = {"Wheel-Version": Version("1.0"), "Metadata-Version": Version("2.0")}
 
 
 def check_limits(origin: Path, members: int, size: int) -> None:
@@ -54,32 +53,32 @@ def check_release(version: Version, distribution: Project) -> None:
 
 def checked_version(origin: Path, dist_info: Mapping[str, File], distribution: Project) -> Version:
     """The version in the metadata, once that is seen to be of the right project and age."""
-    for file, field, known in _FORMATS:
-        if (found := _format(origin, dist_info, file, field)) and found.major > known.major:
+    for field, found in _formats(origin, dist_info).items():
+        if found.major > (known := _KNOWN_FORMATS[field]).major:
             raise ForgeError(
                 f"{origin} has {field} {found}, and forge reads only {known.major}.x. "
                 "Upgrade forge, or pass another source."
             )
     if "METADATA" not in dist_info:
         raise ForgeError(f"{origin} has no METADATA file. Get a fresh copy.")
-    headers = BytesHeaderParser().parsebytes(dist_info["METADATA"].read())
-    check_project(origin, str(headers["Name"]), distribution)
-    version = parse_version(str(headers["Version"]), origin)
+    fields, _ = _fields(origin, dist_info, "METADATA")
+    check_project(origin, str(fields.get("name")), distribution)
+    version = parse_version(str(fields.get("version")), origin)
     check_release(version, distribution)
     return version
 
 
 def format_warnings(origin: Path, dist_info: Mapping[str, File]) -> list[str]:
     """A later minor version of the wheel format is readable, but its additions are lost."""
-    file, field, known = _WHEEL_FORMAT
-    found = _format(origin, dist_info, file, field) or known
+    field = "Wheel-Version"
+    found = _formats(origin, dist_info).get(field, known := _KNOWN_FORMATS[field])
     return [f"{origin} has {field} {found}; it is read as {known}."] if found > known else []
 
 
 def python_misfit(tree: Tree, python: str, version: str) -> str | None:
     """A sentence, if the distribution does not support that version of Python."""
-    headers = BytesHeaderParser().parsebytes(tree.dist_info["METADATA"].read())
-    wanted = str(headers.get("Requires-Python", ""))
+    fields, _ = _fields(tree.origin, tree.dist_info, "METADATA")
+    wanted = fields.get("requires_python", "")
     with suppress(InvalidSpecifier):
         if not SpecifierSet(wanted).contains(version.rstrip("+"), prereleases=True):
             return f"{tree.name} {tree.version} needs Python {wanted}, and {python} is {version}."
@@ -109,10 +108,24 @@ def some(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(listed[:most]) + more
 
 
-def _format(origin: Path, dist_info: Mapping[str, File], file: str, field: str) -> Version | None:
+def _fields(
+    origin: Path, dist_info: Mapping[str, File], file: str
+) -> tuple[RawMetadata, dict[str, list[str]]]:
+    """Those of the core metadata, and all others."""
     content = dist_info[file].read() if file in dist_info else b""
-    text = BytesHeaderParser().parsebytes(content.removeprefix(codecs.BOM_UTF8))[field]
-    return None if text is None else parse_version(str(text), f"{field} of {origin}")
+    return parse_email(decode(content, f"{file} of {origin}"))
+
+
+def _formats(origin: Path, dist_info: Mapping[str, File]) -> dict[str, Version]:
+    declared = {
+        "Wheel-Version": _fields(origin, dist_info, "WHEEL")[1].get("wheel-version", [None])[0],
+        "Metadata-Version": _fields(origin, dist_info, "METADATA")[0].get("metadata_version"),
+    }
+    return {
+        field: parse_version(text, f"{field} of {origin}")
+        for field, text in declared.items()
+        if text is not None
+    }
 
 
 def _cuts(path: str) -> list[int]:

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from ..errors import ForgeError
 from ..folders import active_prefix, find_interpreter
 from ..interpreter import Interpreter
+from ..texts import read_text
 
 _LIBRARIES = ("local/lib64", "local/lib", "lib64", "lib")
 _SITE = re.compile(r"(?P<prefix>.*)/lib(64)?/(?P<python>python3\.\w+)/\w+-packages")
@@ -96,7 +97,7 @@ def _site_folders(prefix: Path, python: str) -> list[Path]:
 
 
 def _listed(pth_file: Path) -> list[Path]:
-    lines = pth_file.read_text(errors="replace").splitlines()
+    lines = read_text(pth_file).splitlines()
     paths = [line.strip() for line in lines if not line.startswith(("#", "import"))]
     return [
         pth_file.parent / path for path in paths if path and os.path.isdir(pth_file.parent / path)
@@ -106,7 +107,7 @@ def _listed(pth_file: Path) -> list[Path]:
 def _inherited(venv: Path, sites: list[Path]) -> list[Path]:
     """The base interpreter's folders, for a venv made with --system-site-packages."""
     settings = venv / "pyvenv.cfg"
-    text = settings.read_text(errors="replace") if settings.is_file() else ""
+    text = read_text(settings) if settings.is_file() else ""
     home = re.search(r"(?m)^home *= *(.+)$", text)
     if not home or not re.search(r"(?mi)^include-system-site-packages *= *true", text):
         return []

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from ..errors import ForgeError
 from ..project import Project
 from ..record import parse_record
+from ..texts import read_text
 from ..tree import Tree
 from .checks import some
 from .folder import is_bytecode, list_checkout, read_file, read_folder, walk
@@ -42,8 +43,8 @@ def read_installed(folder: Path, distribution: Project) -> Tree:
             raise ForgeError(
                 f"{distribution.name} is installed from {root}, which has no {package}/."
             )
-        top_level = dist_info.get("top_level.txt")
-        modules = top_level.read().decode(errors="replace").split() if top_level else []
+        top_level = folder / "top_level.txt"
+        modules = read_text(top_level).split() if top_level.is_file() else []
         listing = list_checkout(root, package, {package, *filter(str.isidentifier, modules)})
         return read_folder(root, listing, dist_info, distribution)
 

@@ -3,15 +3,16 @@
 import ast
 import os
 from contextlib import suppress
-from email.parser import BytesHeaderParser
 from pathlib import Path
 
+from packaging.metadata import parse_email
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..errors import ForgeError
 from ..parsing import parse
 from ..project import Project
+from ..texts import read_text
 from . import git
 from .checks import parse_version
 
@@ -22,7 +23,7 @@ def stored_versions(root: Path, version_file: str) -> dict[str, Version]:
     """What the files of an earlier build say, by their names."""
     texts = {}
     if (path := root / "PKG-INFO").is_file():
-        texts[path.name] = str(BytesHeaderParser().parsebytes(path.read_bytes())["Version"])
+        texts[path.name] = str(parse_email(read_text(path))[0].get("version"))
     if (path := root / version_file).is_file():
         for node in ast.walk(parse(path.read_bytes(), str(path))):
             if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__version__":

@@ -3,7 +3,7 @@ import ast
 import libcst as cst
 import pytest
 
-from forge import Example, Transform, syntax
+from forge import Example, Transform
 from tests.support.trees import assert_drifts, edited, tidy, together, workspace
 
 PATH = "vllm/a.py"
@@ -144,12 +144,6 @@ def test_overlapping_edits_are_drift():
             file.replace(node, "new")
 
     assert_drifts(transform(edit), {PATH: "f(old)\n"}, "sites apart")
-
-
-def test_the_first_releases_fingerprints_still_hold():
-    assert (
-        syntax.fingerprint(ast.parse("def f(a: int):\n    return a + 1").body[0]) == "108a1570b014"
-    )
 
 
 def test_a_transformer_on_a_definition_keeps_the_other_lines():

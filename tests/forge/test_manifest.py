@@ -3,8 +3,8 @@ import json
 import pytest
 
 from forge import ForgeError, Manifest, changed_files
-from forge.record import record_hash
 from tests.support.toys import first_manifest
+from tests.support.wheels import record_hash
 
 
 def parse(keys):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from forge.record import record_hash
 from tests.support.wheels import (
     FILES,
     ONLY,
@@ -22,6 +21,7 @@ from tests.support.wheels import (
     make_site,
     make_wheel,
     members,
+    record_hash,
     write_files,
     write_zip,
 )

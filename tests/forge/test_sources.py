@@ -128,3 +128,20 @@ def test_a_dropped_member_is_never_inflated(tmp_path, out, expected):
     source = write_zip(tmp_path / "a.whl", members(), zipfile.ZIP_STORED)
     source.write_bytes(source.read_bytes().replace(FILES["vllm/vllm-rs"], b"junk"))
     assert contents(build(source, out), "vllm/") == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("checkout", "requirements/common.txt"),
+        ("venv", "pyvenv.cfg"),
+        ("venv", "lib/python3.12/site-packages/other.pth"),
+    ],
+)
+def test_a_text_file_that_is_not_utf_8_is_named(tmp_path, out, source, name):
+    write_files(tmp_path / "checkout", checkout_files())
+    make_site(tmp_path / "venv")
+    write_files(tmp_path / source, {name: "# caf\xe9\n".encode("latin-1")})
+    result = forge("build", "--source", tmp_path / source, "--out", out, *ONLY)
+    assert result.exit_code == 2
+    assert f"{name} is not UTF-8" in " ".join(result.stderr.split())

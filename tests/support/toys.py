@@ -3,11 +3,11 @@
 import json
 import venv
 
-from forge.record import record_hash
 from forge_transforms.hpu.verify.environment import Environment
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import Probe, run_probes
 from tests.support import environments
+from tests.support.wheels import record_hash
 
 TOY_VLLM = {
     "vllm/__init__.py": "",

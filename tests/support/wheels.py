@@ -1,5 +1,7 @@
 """Tiny distributions of our own making, in every form that forge reads."""
 
+import base64
+import hashlib
 import io
 import json
 import subprocess
@@ -10,7 +12,6 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from forge.cli import main
-from forge.record import record_hash
 
 SITE = "vllm/memory.py"
 FILES = {
@@ -35,6 +36,11 @@ license = "Apache-2.0"
 license-files = ["LICENSE"]
 scripts = { vllm = "vllm.memory:release" }
 """
+
+
+def record_hash(data, algorithm="sha256"):
+    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest())
+    return f"{algorithm}={digest.rstrip(b'=').decode()}"
 
 
 def forge(*arguments):

@@ -43,7 +43,12 @@ class Part:
     def files(self) -> dict[str, File]:
         runnable = {path for path, file in self.tree.files.items() if file.executable}
         changed = {path: File.of(data, path in runnable) for path, data in self.changes.items()}
-        return {**self.tree.files, **changed}
+        kept = {path: file for path, file in self.tree.files.items() if path not in self.removed}
+        return kept | changed
+
+    @cached_property
+    def removed(self) -> set[str]:
+        return {path for outcome in self.outcomes for path in outcome.removed}
 
     @property
     def added(self) -> list[str]:
@@ -79,7 +84,7 @@ class Part:
             build=digest(self.files),
             companion_of=self.companion_of,
             added=sorted({*base.added, *self.added}),
-            dropped=sorted({*base.dropped, *self.tree.dropped}),
+            dropped=sorted({*base.dropped, *self.tree.dropped, *self.removed}),
             requirements=base.requirements + self.requirement_changes,
         )
 
@@ -127,6 +132,8 @@ def make_plan(
         companion, check = _part(target, target.companion, plugin, selected, label, known)
     _add_runtime(main, companion)
     forged, outcomes = {**tree.sources, **main.changes}, _all_outcomes(main, companion)
+    kept = {path: data for path, data in plugin.sources.items() if path not in companion.removed}
+    plugin = replace(plugin, sources=kept)
     pairing = partial(mismatches, plugin, companion.changes, target.companion, forged, outcomes)
     checks: list[Callable[[], list[Any]]] = [pairing, check]
     with _about_the_plugin():

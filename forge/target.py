@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from .errors import ForgeError
 from .metadata import RequirementChange
 from .project import InstallRules, Project
 from .rewrite.outcome import Finding
+from .rewrite.runtime import Runtime
 from .rewrite.transform import Transform
 from .rewrite.workspace import Workspace
 from .verification import Verification, VerifyRequest
@@ -54,6 +56,8 @@ class Target:
     default_release: str
     runtime: Path | None = None
     """A folder of modules for rewritten code to import; shipped as `<package>/_forge/`."""
+    runtime_packages: Mapping[str, Path] = field(default_factory=dict)
+    """Further folders of such modules, each shipped under its name below that package."""
     companion: Companion | None = None
     check_label: Callable[[str], None] = lambda label: None
     install: InstallRules | None = None
@@ -72,11 +76,15 @@ class Target:
         return self.distribution.transforms + (self.companion.transforms if self.companion else ())
 
     def workspace(self, sources: Mapping[str, bytes]) -> Workspace:
-        helpers = tuple(filter(None, [self.runtime, *self.added_runtimes]))
-        return Workspace(sources, self.runtime_package, helpers)
+        return Workspace(sources, self._runtime)
 
     def runtime_files(self, modules: Iterable[str]) -> dict[str, bytes]:
-        return self.workspace({}).runtime.files(modules)
+        return self._runtime.files(modules)
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        folders = tuple(filter(None, [self.runtime, *self.added_runtimes]))
+        return Runtime(self.runtime_package, folders, self.runtime_packages)
 
     def transform(self, id: str) -> Transform:
         known = {transform.id: transform for transform in self.transforms}

@@ -12,7 +12,7 @@ from ..rewrite.notice import authors
 from ..rewrite.outcome import Drift, Faults, Outcome, Site
 from ..rewrite.transform import Transform
 from ..rewrite.workspace import Workspace
-from . import files, needs
+from . import behaviours, files, needs
 
 
 def check(
@@ -39,6 +39,7 @@ class _Gate:
         self._stock, self._changes, self._outcomes, self._main = stock, changes, outcomes, main
         self._forged = stock.with_changes(changes)
         self._lines = StockLines(stock.sources, changes)
+        self._of_helpers: dict[str, list[Drift]] = {}
         self._authors = {
             path: [o.id for o in outcomes.values() if path in o.changed and not o.drift]
             for path in changes
@@ -46,16 +47,19 @@ class _Gate:
 
     @cached_property
     def _index(self) -> Index:
-        helpers = {path: file.read_bytes() for path, file in self._stock.runtime.modules.values()}
-        main = self._main
+        main, helpers = self._main, self._stock.runtime.sources
         return Index({**main.workspace.sources, **main.changes, **self._forged.sources, **helpers})
 
     def faults(self, transform: Transform) -> Iterator[tuple[str, Drift]]:
         outcome = self._outcomes[transform.id]
-        own = [*needs.unmet(outcome.needs, self._index)]
         runtime = self._stock.runtime
-        for path, source in runtime.files(outcome.runtime).items():
-            own += files.helper_faults(path, source, runtime, self._index)
+        helpers = runtime.files(outcome.runtime)
+        own = [*needs.unmet([*outcome.needs, *behaviours.needs(helpers)], self._index)]
+        for path in helpers:
+            own += self._helper_faults(path)
+        for extension in sorted(outcome.extensions):
+            own += map(self._lines.of, behaviours.hidden(extension, helpers, self._index))
+        own += map(self._lines.of, needs.remaining(outcome.gone, self._forged))
         yield from ((transform.id, drift) for drift in own)
 
         for path in (path for path in outcome.changed if self._authors[path][0] == transform.id):
@@ -70,6 +74,14 @@ class _Gate:
         for drift in self._leftovers(transform, outcome, ()) if is_suspect else ():
             others = [id for id in self._authors[drift.file] if id != transform.id]
             yield transform.id, self._naming(drift, [transform.id, *others])
+
+    def _helper_faults(self, path: str) -> list[Drift]:
+        """Many transforms ship the same helpers."""
+        if path not in self._of_helpers:
+            runtime = self._stock.runtime
+            found = files.helper_faults(path, runtime.sources[path], runtime, self._index)
+            self._of_helpers[path] = [*found]
+        return self._of_helpers[path]
 
     def _leftovers(
         self, transform: Transform, outcome: Outcome, only: Sequence[str]

@@ -42,7 +42,7 @@ def faults(path: str, stock: Workspace, forged: Workspace, index: Index) -> Iter
         )
         if not (is_old or index.imports(name) or name in (known for _, known in _imports(old))):
             yield new.drift(node, f"{name} to exist, which the new code imports", "no such name")
-    yield from _helper_calls(new, forged.runtime_package, index)
+    yield from _helper_calls(new, forged.runtime.package, index)
 
 
 def helper_faults(path: str, source: bytes, runtime: Runtime, index: Index) -> Iterator[Drift]:

@@ -1,11 +1,13 @@
-"""What inserted code and helpers read from upstream must still be there."""
+"""What new code reads from upstream must be there, and what was deleted must have no user."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 
 from ..rewrite.index import Index, prefixes
 from ..rewrite.outcome import Drift
 from ..rewrite.syntax import parameters
+from ..rewrite.workspace import Workspace
 
 
 def unmet(needs: Iterable[str], index: Index) -> Iterator[Drift]:
@@ -26,5 +28,21 @@ def unmet(needs: Iterable[str], index: Index) -> Iterator[Drift]:
                 )
 
 
+def remaining(patterns: Iterable[str], forged: Workspace) -> Iterator[Drift]:
+    for pattern in patterns:
+        text = max(re.split(r"\$\*?\w+", pattern), key=len)
+        for path in forged.mentioning(forged.paths("*"), [text]):
+            file = forged.parse(path)
+            for use in file.find(pattern):
+                yield file.drift(use.node, f"no `{pattern}`, which is deleted")
+
+
 def _fits(actual: list[str], wanted: list[str], last: str) -> bool:
-    return actual[: len(wanted)] == wanted if last == "..." else actual == [*wanted, last]
+    """`_` stands for any name."""
+    if last == "...":
+        actual = actual[: len(wanted)]
+    else:
+        wanted = [*wanted, last]
+    return len(actual) == len(wanted) and all(
+        b in (a, "_") for a, b in zip(actual, wanted, strict=True)
+    )

@@ -61,7 +61,12 @@ def _changes(plan: Plan, outcome: Outcome, shown: set[str]) -> list[FileChange]:
         FileChange(
             path, None if draft.is_new and path not in carried else draft.before, draft.after
         )
-        for path, draft in sorted(outcome.changed.items())
+        for path, draft in [*sorted(outcome.changed.items()), *outcome.tidied.items()]
+    ]
+    changes += [
+        FileChange(path, part.tree.sources[path], None)
+        for part in plan.parts
+        for path in sorted(outcome.removed & part.removed)
     ]
     for path, data in plan.target.runtime_files(outcome.runtime).items():
         if path in plan.main.changes and path not in shown:
@@ -101,7 +106,7 @@ def _file(change: FileChange) -> str:
 
 
 def _rows(change: FileChange) -> Iterator[str]:
-    old, new = _lines(change.before or b""), _lines(change.after)
+    old, new = _lines(change.before or b""), _lines(change.after or b"")
     left, right = _highlighted(old), _highlighted(new)
     for index, group in enumerate(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes()):
         if index:

@@ -16,7 +16,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 class FileChange:
     path: str
     before: bytes | None
-    after: bytes
+    after: bytes | None
     origin: str = ""
     """Of a carried file. `before` is then the file there, which the source lacks."""
 
@@ -25,12 +25,13 @@ class FileChange:
         # No `diff --git` line: with one, `git apply` below a repository's root skips the file.
         end = "\t" if " " in self.path else ""
         old = "/dev/null" if self.before is None else f"a/{self.path}{end}"
+        new = "/dev/null" if self.after is None else f"b/{self.path}{end}"
         lines = difflib.diff_bytes(
             difflib.unified_diff,
             io.BytesIO(self.before or b"").readlines(),
-            io.BytesIO(self.after).readlines(),
+            io.BytesIO(self.after or b"").readlines(),
             old.encode(),
-            f"b/{self.path}{end}".encode(),
+            new.encode(),
         )
         unended = b"\n\\ No newline at end of file\n"
         return [line if line.endswith(b"\n") else line + unended for line in lines]
@@ -48,7 +49,7 @@ def file_changes(plan: Plan) -> list[FileChange]:
     return [
         FileChange(path, before, data, origin)
         for part in plan.parts
-        for path, data in sorted(part.changes.items())
+        for path, data in sorted({**part.changes, **dict.fromkeys(part.removed)}.items())
         for before, origin in [carried.get(path, (part.tree.sources.get(path), ""))]
     ]
 

@@ -18,6 +18,7 @@ from .module import Module, module_name, package_of
 from .names import qualified_imports
 from .notice import authors
 from .outcome import Carried, Drift, Outcome, Site, Status
+from .runtime import Runtime
 from .workspace import Workspace
 
 
@@ -30,7 +31,7 @@ class Main:
     """What a transform may know of the main distribution. A companion's sees it forged."""
 
     statuses: Mapping[str, Status] = field(default_factory=dict)
-    workspace: Workspace = field(default_factory=lambda: Workspace({}, ""))
+    workspace: Workspace = field(default_factory=lambda: Workspace({}, Runtime("")))
     """Its files as they were read."""
     changes: Mapping[str, bytes] = field(default_factory=dict)
     release: Callable[[str], Mapping[str, bytes]] = _no_release
@@ -100,6 +101,10 @@ class Context:
         """Declare what the new code reads from a module or class: `name` or `name(a, b)`."""
         self.outcome.needs += [f"{owner}.{member}" for member in members] or [owner]
 
+    def expects_no(self, pattern: str) -> None:
+        """Declare a use of something that the transform deletes. The gate lets none remain."""
+        self.outcome.gone.append(pattern)
+
     def supplies(self, owner: str, *members: str) -> None:
         """Declare the members that a class has lost, and that the new code makes up for."""
         self.outcome.supplied |= {f"{owner}.{member}" for member in members}
@@ -129,6 +134,10 @@ class Context:
                     self.add(f"{path}/{file.relative_to(source).as_posix()}", file)
         else:
             self._add(path, source.read_bytes())
+
+    def remove(self, path: str) -> None:
+        """Delete a module. The transform must also take away what imports it."""
+        self.outcome.removed |= {path} & self._workspace.sources.keys()
 
     def carry(self, release: str, modules: Mapping[str, str]) -> None:
         """Add modules or packages of another release under new names. Their imports follow."""

@@ -1,7 +1,10 @@
 """What one transform wants of one file. Offsets count bytes of the file's UTF-8 form."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+from ..parsing import Source
 
 Span = tuple[int, int]
 
@@ -20,6 +23,10 @@ class Edit:
         if self.anchor:
             return contains(span, self.anchor) or span[0] < self.start < span[1]
         return self.start < span[1] and span[0] < self.end
+
+    @property
+    def identity(self) -> tuple[int, int, bytes]:
+        return self.start, self.end, self.text
 
     @property
     def is_import(self) -> bool:
@@ -47,8 +54,15 @@ class Draft:
     """The names that it adds to the file, each with what it stands for."""
     moves: dict[str, str | None] = field(default_factory=dict)
     prunes: bool = False
-    pruned: int = 0
-    """How many of its sites are only imports that had become unused."""
+    joint: set[tuple[int, int, bytes]] = field(default_factory=set)
+    """The edits that other transforms may make as well. Each is made once."""
+
+    @property
+    def erased(self) -> set[str]:
+        """The words of the code that the edits take away."""
+        text = Source(self.before).text.encode()
+        code = b" ".join(text[edit.start : edit.end] for edit in self.edits)
+        return set(re.findall(r"\w+", code.decode()))
 
     def has_settled(self, span: Span) -> bool:
         """What an edit only copies from the code that it replaces is still open."""
@@ -65,6 +79,15 @@ class Overlap(Exception):
 
 def contains(outer: Span, inner: Span) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def merged(drafts: Iterable[Draft]) -> list[Edit]:
+    edits: list[Edit] = []
+    made: set[tuple[int, int, bytes]] = set()
+    for draft in drafts:
+        edits += [edit for edit in draft.edits if edit.identity not in made & draft.joint]
+        made |= draft.joint
+    return edits
 
 
 def spliced(text: bytes, edits: Iterable[Edit], span: Span | None = None) -> bytes:

@@ -1,6 +1,7 @@
 """What a transform can do with one file."""
 
 import ast
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -10,13 +11,13 @@ from typing import Any, TypeAlias
 import libcst as cst
 
 from . import imports, meaning, templates
+from .bases import Deriver
 from .codemods import Transformer, changed, changed_lines, is_transformer, transformed
 from .draft import Edit
 from .fragments import only
-from .importer import Importer
 from .layout import BLANK
 from .module import Located
-from .outcome import Left, Site
+from .outcome import Drift, Left, Site
 from .patterns import ANNOTATED, Captures, matches
 from .splicer import Body
 
@@ -46,14 +47,18 @@ class Match:
         self.file._insert_template(self.statement, template, self.captures | values)
 
     def remove(self, *, with_comments: bool = False) -> None:
-        """The match must be a whole statement."""
+        self.file.remove(self.whole_statement, with_comments=with_comments)
+
+    @property
+    def whole_statement(self) -> ast.stmt:
+        """The match, which must be all of a statement."""
         is_expression = isinstance(self.statement, ast.Expr) and self.statement.value is self.node
         if not (is_expression or self.node is self.statement):
             raise self.file.drift(self.node, "a statement of its own")
-        self.file.remove(self.statement, with_comments=with_comments)
+        return self.statement
 
 
-class Editor(Importer):
+class Editor(Deriver):
     def find(self, pattern: str, within: ast.AST | None = None, /, **given: object) -> list[Match]:
         """Where a pattern fits. A variable that is given must be that name, or that code."""
         return [Match(self, *found) for found in matches(self, pattern, within, given)]
@@ -70,9 +75,11 @@ class Editor(Importer):
         if self.outcome.id in self.authors:  # it was known before the transform changed it
             return next(iter(known))
         self.draft.pins.append(self.extent(statement))
-        found = meaning.fingerprint(self, statement)
+        code = self.path, self.code(statement)
+        found = self.outcome.recognised.get(code) or meaning.fingerprint(self, statement)
         if found not in known:
             raise self.drift(statement, expected, f"one with the fingerprint {found}")
+        self.outcome.recognised[code] = found
         return found
 
     def replace(self, node: Located | ast.Module, change: Change, **values: object) -> None:
@@ -104,6 +111,25 @@ class Editor(Importer):
         """Remove statements; a block that would be left empty keeps a `pass`."""
         self._remove([s for s in statements if not self._is_done(s)], with_comments=with_comments)
 
+    def remove_item(self, item: ast.expr | ast.keyword | ast.arg) -> None:
+        """Remove an argument, a base or a parameter without a default, with its comma."""
+        holder = self.parent(item)
+        fields = ("posonlyargs", "args", "kwonlyargs", "bases", "keywords")
+        spans = sorted(self.span(it) for name in fields for it in getattr(holder, name, ()))
+        at, (start, end) = spans.index(span := self.span(item)), span
+        if at + 1 < len(spans):
+            end = spans[at + 1][0]
+        elif at:
+            start = spans[at - 1][1]
+        elif isinstance(holder, ast.ClassDef):
+            start, end = self.text.rindex(b"(", 0, start), self.text.index(b")", end) + 1
+        gap = re.sub(rb"#.*|\s", b"", self.text[start : span[0]] + self.text[span[1] : end])
+        if gap not in (b",", b"", b"()", b"(,)"):
+            raise Drift(self.path, item.lineno, "an item with only a comma beside it", gap.decode())
+        if self.outcome.id not in self.authors:
+            self._edit(start, end, "")
+            self.outcome.sites.append(Site(self.path, item.lineno))
+
     def remove_decorator(self, decorator: ast.expr) -> None:
         start, end = self.span(decorator)
         lines = self.whole_lines(decorator)
@@ -128,17 +154,6 @@ class Editor(Importer):
     def accept(self, *nodes: Located) -> None:
         """Record that this code is harmless as it is."""
         self.draft.settled += map(self.span, nodes)
-
-    def _is_done(self, site: Located, *, is_anchor: bool = False) -> bool:
-        """A transform never edits a file that it has rewritten, so it needs no guard of its own."""
-        if self.outcome.id not in self.authors:
-            return False
-        if is_anchor:
-            self.draft.anchors.append(site.lineno)
-        else:
-            self.outcome.revisited.append(Site(self.path, site.lineno))
-            self.accept(site)
-        return True
 
     def _replace(self, node: Located | ast.Module, change: Change, values: Captures) -> None:
         self._folded = ()

@@ -9,12 +9,13 @@ from ..parallel import shared_map
 from . import meetings
 from .codemods import is_transformer
 from .context import Context, Main
-from .draft import Overlap, spliced
+from .draft import merged, spliced
 from .editor import Editor
 from .layout import Layout
 from .lines import StockLines
 from .notice import with_notice
 from .outcome import Drift, Faults, Outcome, Status
+from .pruning import pruned
 from .transform import Transform
 from .workspace import Workspace
 
@@ -42,7 +43,7 @@ def rewrite(
         current = stock.with_changes(changes)
         waiting, pending = [outcome for outcome in pending if outcome not in ready], []
         for first in waiting:
-            again = outcomes[first.id] = run(by_id[first.id], current, main)
+            again = outcomes[first.id] = run(by_id[first.id], current, main, first=first)
             _to_stock_lines(again, stock, changes)
             meetings.check_repeat(first, again, ready)
             pending += [] if again.drift else [again]
@@ -50,6 +51,11 @@ def rewrite(
     for outcome in outcomes.values():
         outcome.sites, outcome.left = sorted(set(outcome.sites)), sorted(set(outcome.left))
     sound = [outcome for outcome in outcomes.values() if not outcome.drift]
+    for path, data in changes.items():
+        if asking := [it for it in sound if path in it.changed and it.drafts[path].prunes]:
+            erased = {word for outcome in asking for word in outcome.drafts[path].erased}
+            if (draft := pruned(path, data, erased, stock.runtime)).edits:
+                changes[path], asking[-1].tidied[path] = draft.after, draft
     return outcomes, {
         path: with_notice(path, data, (outcome.id for outcome in sound if path in outcome.changed))
         for path, data in sorted(changes.items())
@@ -66,11 +72,19 @@ def spread(
 
 
 def run(
-    transform: Transform, workspace: Workspace, main: Main, only: Collection[str] = ()
+    transform: Transform,
+    workspace: Workspace,
+    main: Main,
+    only: Collection[str] = (),
+    first: Outcome | None = None,
 ) -> Outcome:
-    """`only` narrows the search for triggers to these files."""
+    """`only` narrows the search for triggers to these files.
+
+    Code that a `first` run has recognised stays so, though another has moved what it imports.
+    """
     in_view = only or workspace.sources
     context = Context(transform.id, transform.files, transform.triggers, workspace, main, in_view)
+    context.outcome.recognised = first.recognised if first else {}
     context.each(partial(apply, transform))
     context.each(*(partial(_finish, file) for file in context.opened.values()))
     outcome = context.outcome
@@ -118,14 +132,11 @@ def _finish(file: Editor, context: Context) -> None:
         if not draft.is_new and all(edit.is_import for edit in draft.edits):
             draft.edits.clear()  # they were asked for, and no site came of it
         else:
-            draft.after = file.source.encode(spliced(file.text, draft.edits))
+            draft.after = file.source.encode(file.spliced(draft.edits))
             context.outcome.runtime |= file.helpers()
     except UnicodeEncodeError as error:
         found = f"{file.source.encoding}, which lacks {error.object[error.start]!r}"
         raise Drift(file.path, None, "an encoding that can hold the new code", found) from None
-    except Overlap as overlap:
-        line = file.text.count(b"\n", 0, overlap.args[0]) + 1
-        raise Drift(file.path, line, "sites apart from each other", "one inside another") from None
 
 
 def _together(outcomes: Sequence[Outcome]) -> dict[str, bytes]:
@@ -133,7 +144,7 @@ def _together(outcomes: Sequence[Outcome]) -> dict[str, bytes]:
     for path in {path for outcome in outcomes for path in outcome.changed}:
         drafts = [outcome.drafts[path] for outcome in outcomes if path in outcome.changed]
         file = Layout(path, drafts[0].before)
-        changes[path] = file.source.encode(spliced(file.text, [e for d in drafts for e in d.edits]))
+        changes[path] = file.source.encode(spliced(file.text, merged(drafts)))
     return changes
 
 

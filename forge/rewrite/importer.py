@@ -1,13 +1,15 @@
 """Manage a file's imports for a transform: ask for a name; move, split or drop an import."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from ..errors import ForgeError
 from . import imports, notice
 from .fragments import only
+from .module import Located
+from .outcome import Site
 from .runtime import Runtime, imported_by
 from .splicer import Splicer
 
@@ -36,7 +38,7 @@ class Importer(Splicer):
         self.draft.moves |= moves
 
     def remove_unused_imports(self) -> None:
-        """Remove the module's imports whose every use this transform edits away."""
+        """Remove the imports that this transform's edits leave unused, once all others have run."""
         self.draft.prunes = True
 
     def uses_runtime(self, node: ast.AST, module: str) -> bool:
@@ -63,29 +65,40 @@ class Importer(Splicer):
 
     def finish(self) -> None:
         """Settle the imports, once the transform has said all that it wants."""
-        draft = self.draft
-        if self.outcome.id in self.authors or not (draft.moves or draft.prunes or self.has_moved):
-            return
-        for old, new in draft.moves.items():
-            if new:
-                self._follow_move(old, new)
-        orphans = imports.orphans(self, draft.edits) if draft.prunes else set()
-        if orphans:
-            draft.reads.append((0, len(self.text)))  # another transform may add a use anywhere
-        unused, sites = [], len(self.outcome.sites)
+        if self.outcome.id not in self.authors and (self.draft.moves or self.has_moved):
+            for old, new in self.draft.moves.items():
+                if new:
+                    self._follow_move(old, new)
+            self._change_imports(unused=())
+
+    def drop_unused_imports(self, among: Collection[str]) -> None:
+        self._change_imports(imports.unused(self, among))
+
+    def _change_imports(self, unused: Collection[str]) -> None:
+        emptied = []
         for node in self.near(ast.stmt, "import"):
             if isinstance(node, imports.Import):
-                idle = orphans if node in self.tree.body else ()
-                if leaving := imports.changes(self, node, draft.moves, idle):
+                idle = unused if node in self.tree.body else ()
+                if leaving := imports.changes(self, node, self.draft.moves, idle):
                     body = [*filter(None, leaving.values())]
                     if len(leaving) < len(node.names):
                         body.insert(0, imports.without(only(*self._lifted(node, node)), leaving))
                     if body:
                         self._put_statements(node, body)
                     else:
-                        unused.append(node)
-        self._remove(unused, with_comments=False)
-        draft.pruned = 0 if draft.moves else len(self.outcome.sites) - sites
+                        emptied.append(node)
+        self._remove(emptied, with_comments=False)
+
+    def _is_done(self, site: Located, *, is_anchor: bool = False) -> bool:
+        """A transform never edits a file that it has rewritten, so it needs no guard of its own."""
+        if self.outcome.id not in self.authors:
+            return False
+        if is_anchor:
+            self.draft.anchors.append(site.lineno)
+        else:
+            self.outcome.revisited.append(Site(self.path, site.lineno))
+            self.draft.settled.append(self.span(site))
+        return True
 
     def _follow_move(self, old: str, new: str) -> None:
         """Where it is spelled as an attribute, changing the import is not enough."""

@@ -1,16 +1,13 @@
 """What has to change in a module's imports."""
 
 import ast
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from itertools import takewhile
 
 import libcst as cst
 
-from .draft import Edit, contains
 from .module import Module
 from .names import imported, qualified_imports, word_of
-from .variables import without_prose
 
 Import = ast.Import | ast.ImportFrom
 
@@ -84,17 +81,10 @@ def without(node: cst.BaseSmallStatement, positions: Collection[int]) -> cst.Bas
     return cst.SimpleStatementLine([node.with_changes(names=names)])
 
 
-def orphans(file: Module, edits: Sequence[Edit]) -> set[str]:
-    """The module's imported names whose every use these edits take away."""
-    code = " ".join(without_prose(edit.text.decode()) for edit in edits)
-    written = set(re.findall(r"(?<![\w.])\w+", code))
-    erased = {w for e in edits for w in re.findall(r"\w+", file.text[e.start : e.end].decode())}
+def unused(file: Module, among: Collection[str]) -> set[str]:
+    """Those of these names that the module imports and does not use."""
     names = {name for node in top_level(file) for name in imported(node, file.package)}
-
-    def stays(use: ast.expr) -> bool:
-        return not any(contains((edit.start, edit.end), file.span(use)) for edit in edits)
-
-    return {name for name in names & erased - written if not any(map(stays, _uses(file, name)))}
+    return {name for name in names.intersection(among) if not any(_uses(file, name))}
 
 
 def has_name(file: Module, name: str) -> bool:
@@ -107,7 +97,8 @@ def has_name(file: Module, name: str) -> bool:
 def _uses(file: Module, name: str) -> Iterator[ast.expr]:
     """Also in `__all__`, and in annotations that are strings."""
     for node in file.each_near(ast.expr, name):
-        is_quoted = isinstance(node, ast.Constant) and file.is_annotation(node)
+        is_text = isinstance(node, ast.Constant) and name in str(node.value)
+        is_quoted = is_text and file.is_annotation(node)
         if is_quoted or (word_of(node) == name and not isinstance(node, ast.Attribute)):
             yield node
 

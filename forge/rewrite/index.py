@@ -76,6 +76,12 @@ class Index:
                 break
         return None
 
+    def has_own(self, kind: Definition, name: str) -> bool:
+        """Whether the class itself defines the name, or its methods assign it to their object."""
+        if not (kind.file and isinstance(kind.node, ast.ClassDef)):
+            return False
+        return name in kind.file.bound_in(kind.node) or self._assigns(kind, name)
+
     def lineage(self, kind: Definition, depth: int = 0) -> list[Definition]:
         """The class and its ancestors, in the order of look-up."""
         if not (kind.file and isinstance(kind.node, ast.ClassDef)) or depth > 20:
@@ -133,15 +139,19 @@ class Index:
 
     def _attribute(self, kind: Definition, name: str) -> Definition | None:
         """What the methods of a class or its ancestors assign to their object."""
+        return _OPAQUE if any(self._assigns(it, name) for it in self.lineage(kind)) else None
+
+    def _assigns(self, kind: Definition, name: str) -> bool:
+        if not (kind.file and isinstance(kind.node, ast.ClassDef)):
+            return False
         # The usual spellings first, which spares parsing each method that only reads it.
         for words in ((f"self.{name} = ", f"self.{name}: "), (f".{name}",)):
-            for ancestor in self.lineage(kind):
-                if ancestor.file and isinstance(ancestor.node, ast.ClassDef):
-                    file = self.file(ancestor.file.name, *words)
-                    nodes = file.near(ast.Attribute, *words)
-                    if any(_assigns(file, node, ancestor.node.name, name) for node in nodes):
-                        return _OPAQUE
-        return None
+            if any(word.encode() in kind.file.data for word in words):
+                file = self.file(kind.file.name, *words)
+                nodes = file.near(ast.Attribute, *words)
+                if any(_is_assigned(file, node, kind.node.name, name) for node in nodes):
+                    return True
+        return False
 
 
 # Each transform and each check has an index of its own, and they ask after the same files.
@@ -170,7 +180,7 @@ def prefixes(module: str) -> list[str]:
     return [".".join(parts[: at + 1]) for at in range(len(parts))]
 
 
-def _assigns(file: Module, node: ast.Attribute, kind: str, name: str) -> bool:
+def _is_assigned(file: Module, node: ast.Attribute, kind: str, name: str) -> bool:
     match node:
         case ast.Attribute(ast.Name("self"), attr, ast.Store()) if attr == name:
             owner = file.enclosing(node, ast.ClassDef)

@@ -17,7 +17,7 @@ def ready(pending: Sequence[Outcome]) -> list[Outcome]:
     def upset_by(one: Outcome) -> list[Outcome]:
         return [other for other in pending if any(_paths(one, other, pins_only=True))]
 
-    first = min(pending, key=lambda one: (bool(upset_by(one)), _prunes(one)))
+    first = min(pending, key=lambda one: bool(upset_by(one)))
     for other in upset_by(first):
         path = next(_paths(first, other, pins_only=True))
         expected = f"{first.id} and {other.id} to leave alone what the other relies on"
@@ -41,8 +41,7 @@ def check_repeat(first: Outcome, again: Outcome, before: Sequence[Outcome]) -> N
 
 
 def _sites(outcome: Outcome) -> Counter[str]:
-    pruned = Counter({path: draft.pruned for path, draft in outcome.drafts.items()})
-    return Counter(site.file for site in outcome.sites) - pruned
+    return Counter(site.file for site in outcome.sites)
 
 
 def _line(outcome: Outcome, path: str) -> int | None:
@@ -60,10 +59,6 @@ def _replacements(draft: Draft) -> set[tuple[bytes, bytes]]:
     return {(old[e.start : e.end].strip(), e.text) for e in draft.edits if e.start < e.end}
 
 
-def _prunes(outcome: Outcome) -> bool:
-    return any(draft.prunes for draft in outcome.drafts.values())
-
-
 def _waits(one: Outcome, other: Outcome) -> bool:
     return any(_paths(one, other, pins_only=False))
 
@@ -74,7 +69,8 @@ def _paths(one: Outcome, other: Outcome, *, pins_only: bool) -> Iterator[str]:
         mine, theirs = one.drafts[path], other.drafts[path]
         spans: list[Span] = list(mine.pins)
         if not pins_only:
-            spans += mine.reads + [(e.start, e.end) for e in mine.edits if e.start < e.end]
+            own = (e for e in mine.edits if e.identity not in mine.joint & theirs.joint)
+            spans += mine.reads + [(e.start, e.end) for e in own if e.start < e.end]
             clash = any(theirs.names.get(name, it) != it for name, it in mine.names.items())
             if clash or theirs.is_new:
                 yield path

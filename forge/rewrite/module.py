@@ -80,7 +80,7 @@ class Module:
     def line_starts(self) -> list[int]:
         return [0, *accumulate(map(len, self.text.splitlines(keepends=True)))]
 
-    def span(self, node: Located | ast.keyword) -> tuple[int, int]:
+    def span(self, node: Located | ast.keyword | ast.arg) -> tuple[int, int]:
         assert node.end_lineno is not None
         assert node.end_col_offset is not None
         return (

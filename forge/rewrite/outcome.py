@@ -64,6 +64,14 @@ class Carried:
     """Of the file as it is there."""
 
 
+@dataclass(frozen=True, order=True)
+class Extension:
+    """A class, and the class of the runtime that has become one of its bases."""
+
+    kind: str
+    base: str
+
+
 @dataclass
 class Outcome:
     id: str
@@ -80,6 +88,15 @@ class Outcome:
     """The qualified names that upstream lacks, and that its code makes up for."""
     drafts: dict[str, Draft] = field(default_factory=dict)
     """For each file that it changed, or whose code it relies on."""
+    tidied: dict[str, Draft] = field(default_factory=dict)
+    """The removal of unused imports, after all transforms. The last one to ask for it has it."""
+    removed: set[str] = field(default_factory=set)
+    """The modules that it has deleted."""
+    extensions: set[Extension] = field(default_factory=set)
+    recognised: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Fingerprints, by the path and the text of the code."""
+    gone: list[str] = field(default_factory=list)
+    """Patterns that the forged tree must not hold."""
     needs: list[str] = field(default_factory=list)
     """The qualified names that its code reads from upstream."""
     revisited: list[Site] = field(default_factory=list)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+from .effects import is_inert
 from .module import Located, Module
 from .names import Function, word_of
 from .variables import Variable, marked
@@ -107,6 +108,8 @@ class _Matcher:
         elif nodes and not isinstance(nodes[0], ast.keyword):
             more = self.match(patterns[0], nodes[0], found)
             yield from () if more is None else self._sequence(patterns[1:], nodes[1:], more)
+        if nodes and isinstance(nodes[0], ast.stmt) and is_inert(nodes[0]):
+            yield from self._sequence(patterns, nodes[1:], found)
 
     def _variable(self, pattern: object) -> Variable | None:
         match pattern:

@@ -1,8 +1,9 @@
 """The helpers that rewritten code imports. They are read and shipped, never imported."""
 
 import ast
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,25 +13,34 @@ from .effects import effective
 from .module import Module, module_name, package_of
 from .names import qualified_imports
 
+_RELATIVE_IMPORT = re.compile(r"(?m)^( *from )(\.+)([\w.]*)(?= import )")
+
 
 @dataclass(frozen=True)
 class Runtime:
     package: str
     folders: tuple[Path, ...] = ()
     """The target's own, then those of added transforms. Together they are one package."""
+    subpackages: Mapping[str, Path] = field(default_factory=dict)
+    """The target's folders that lie elsewhere, by their names below the package."""
 
     @cached_property
     def modules(self) -> dict[str, tuple[str, Path]]:
         """By qualified name: the path in the wheel, and the file."""
         modules: dict[str, tuple[str, Path]] = {}
-        for folder in self.folders:
+        for package, folder in self._homes:
             for file in sorted(folder.rglob("[!.]*.py")):
-                path = f"{self.package.replace('.', '/')}/{file.relative_to(folder).as_posix()}"
+                path = f"{package.replace('.', '/')}/{file.relative_to(folder).as_posix()}"
                 name = module_name(path)
                 if name in modules and (name != self.package or _has_code(file)):
                     raise ForgeError(f"{file} has the name of the helper {name}. Rename it.")
                 modules.setdefault(name, (path, file))
         return modules
+
+    @cached_property
+    def sources(self) -> dict[str, bytes]:
+        """By the path in the wheel, as they are shipped."""
+        return {path: self._shipped(file) for path, file in self.modules.values()}
 
     def module_of(self, qualified: str) -> str | None:
         """The module that this name is or lies in, by its name below the package."""
@@ -39,7 +49,7 @@ class Runtime:
         return found.removeprefix(f"{self.package}.") if found != self.package else None
 
     def is_added(self, path: str) -> bool:
-        return not self.modules[module_name(path)][1].is_relative_to(self.folders[0])
+        return any(map(self.modules[module_name(path)][1].is_relative_to, self.folders[1:]))
 
     def module_named(self, leaf: str) -> str:
         """A module's name below the package, by its last part. The shortest wins."""
@@ -56,9 +66,30 @@ class Runtime:
             name = pending.pop()
             pending += [name.rpartition(".")[0]] if name.startswith(f"{self.package}.") else []
             if name in self.modules and (path := self.modules[name][0]) not in files:
-                files[path] = self.modules[name][1].read_bytes()
+                files[path] = self.sources[path]
                 pending += imported_by(path, files[path])
         return dict(sorted(files.items()))
+
+    @cached_property
+    def _homes(self) -> list[tuple[str, Path]]:
+        below = [(f"{self.package}.{name}", folder) for name, folder in self.subpackages.items()]
+        tops = [(self.package, folder) for folder in self.folders]
+        return [*tops[:1], *below, *tops[1:]]
+
+    def _shipped(self, file: Path) -> bytes:
+        """A subpackage lies elsewhere in the wheel, so what it imports from outside is named."""
+        own = next(filter(file.is_relative_to, self.subpackages.values()), None)
+
+        def as_shipped(found: re.Match[str]) -> str:
+            start, dots, name = found.groups()
+            imported = file.parents[len(dots) - 1].joinpath(*name.split("."))
+            for package, folder in self._homes:
+                if folder != own and imported.is_relative_to(folder):
+                    return start + ".".join([package, *imported.relative_to(folder).parts])
+            return found[0]
+
+        source = file.read_bytes()
+        return _RELATIVE_IMPORT.sub(as_shipped, source.decode()).encode() if own else source
 
 
 def _has_code(file: Path) -> bool:

@@ -2,15 +2,15 @@
 
 import ast
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import libcst as cst
 
-from .draft import Draft, Edit, Span, contains, spliced
+from .draft import Draft, Edit, Overlap, Span, contains, spliced
 from .layout import BLANK, Layout
 from .module import Located
-from .outcome import Outcome, Site
+from .outcome import Drift, Outcome, Site
 from .precedence import Level, breaks_line, fitted, in_parentheses, required
 
 Body = Sequence[cst.BaseStatement]
@@ -43,7 +43,7 @@ class Splicer(Layout):
         self._folded = [*self._folded, *edits]
         if isinstance(node, ast.stmt):
             return self._lifted_statement(node, edits, with_comments=is_in_block)
-        code, style = spliced(self.text, edits, span).decode(), self.style(at)
+        code, style = self.spliced(edits, span).decode(), self.style(at)
         is_argument = isinstance(node, ast.keyword | ast.Starred)
         return [style.parse_argument(code) if is_argument else style.parse_expression(code)]
 
@@ -54,10 +54,18 @@ class Splicer(Layout):
         if with_comments and self.starts_line(node):
             start = self.line_starts[self.comment_lines(node).start - 1]
         span = min([start, *(e.start for e in edits)]), max([end, *(e.end for e in edits)])
-        code = spliced(self.text, edits, span).strip(BLANK).decode()
+        code = self.spliced(edits, span).strip(BLANK).decode()
         if self._is_elif(node):
             code = code.removeprefix("el")
         return list(self.style(node).parse_statements(code))
+
+    def spliced(self, edits: Sequence[Edit], span: Span | None = None) -> bytes:
+        try:
+            return spliced(self.text, edits, span)
+        except Overlap as overlap:
+            line = self.text.count(b"\n", 0, overlap.args[0]) + 1
+            expected = "sites apart from each other"
+            raise Drift(self.path, line, expected, "one inside another") from None
 
     def _put_expression(self, node: ast.expr, new: cst.BaseExpression) -> None:
         parent, (start, end) = self.parent(node), self.span(node)
@@ -144,6 +152,7 @@ class Splicer(Layout):
             following = block[block.index(statement) + 1 :]
             start, end = self.extent(statement)
             self.draft.settled.append((start, end))
+            self._forget_edits_in((start, end))
             if following and following[0].lineno == statement.end_lineno:
                 self._edit(start, self.span(following[0])[0], "")
             elif self._empties(block, statement, statements) or not self.stands_alone(statement):
@@ -154,6 +163,11 @@ class Splicer(Layout):
                 lines.update(range(first, (statement.end_lineno or 0) + 1))
         self._remove_lines(lines)
 
+    def _forget_edits_in(self, span: Span) -> None:
+        """They go with the code. What is inserted beside it stays."""
+        inner = {id(edit) for edit in self._inside(span) if not _is_about_all(edit, span)}
+        self.draft.edits[:] = [edit for edit in self.draft.edits if id(edit) not in inner]
+
     def _empties(self, block: list[ast.stmt], last: ast.stmt, going: Sequence[ast.stmt]) -> bool:
         removed = [(edit.start, edit.end) for edit in self.draft.edits if not edit.text]
         staying = [
@@ -162,12 +176,16 @@ class Splicer(Layout):
             if statement not in going
             and not any(contains(r, self.span(statement)) for r in removed)
         ]
-        if staying:  # unless another transform removes that one
-            self.draft.reads += [self.span(staying[0])] if block is not self.tree.body else []
+        if staying and block is not self.tree.body:  # unless another transform removes that one
+            start, _ = self.span(staying[0])
+            self.draft.reads.append((start, start + 1))
         return not staying and last is [s for s in block if s in going][-1]
 
     def _remove_lines(self, lines: set[int]) -> None:
         """Where a run of lines had blank ones on both sides, those above it go too."""
+        for above, below in pairwise(sorted(lines)):
+            if not any(self.line(line).strip() for line in range(above + 1, below)):
+                lines.update(range(above, below))
         for first in sorted(line for line in lines if line - 1 not in lines):
             stop = next(line for line in count(first) if line not in lines)
             if stop == len(self.line_starts) or not self.line(stop).strip():

@@ -21,16 +21,6 @@ class Variable(NamedTuple):
     is_many: bool
 
 
-def without_prose(code: str) -> str:
-    """Less comments, and strings that span lines."""
-    return _TOKEN.sub(
-        lambda token: (
-            token[0] if token["quote"] in ("'", '"') or code[token.start() - 1] in "fF" else ""
-        ),
-        code,
-    )
-
-
 def marked(code: str) -> tuple[str, dict[str, Variable]]:
     """Python, with a marker of its own for each place of a variable."""
     variables, numbers = {}, count()

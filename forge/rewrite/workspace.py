@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import translate
-from pathlib import Path
 
 from .editor import Editor
 from .outline import outline
@@ -11,12 +10,9 @@ from .runtime import Runtime
 
 
 class Workspace:
-    def __init__(
-        self, sources: Mapping[str, bytes], runtime_package: str, helpers: tuple[Path, ...] = ()
-    ) -> None:
+    def __init__(self, sources: Mapping[str, bytes], runtime: Runtime) -> None:
         self.sources = self.as_read = dict(sources)
-        self.runtime_package = runtime_package
-        self.runtime = Runtime(runtime_package, helpers)
+        self.runtime = runtime
         self.parsed: dict[str, Editor] = {}
         self._lacking: dict[tuple[str, ...], set[str]] = {}
 
@@ -25,7 +21,7 @@ class Workspace:
         return self.among(self.sources, *patterns)
 
     def among(self, paths: Iterable[str], *patterns: str) -> list[str]:
-        own = self.runtime_package.replace(".", "/") + "/"
+        own = self.runtime.package.replace(".", "/") + "/"
         wanted = re.compile("|".join(map(translate, patterns)))
         return [path for path in paths if wanted.match(path) and not path.startswith(own)]
 
@@ -57,7 +53,7 @@ class Workspace:
         self.parsed.pop(path, None)
 
     def with_changes(self, changes: Mapping[str, bytes]) -> "Workspace":
-        changed = Workspace({**self.sources, **changes}, self.runtime_package)
-        changed.runtime, changed.as_read = self.runtime, self.as_read
+        changed = Workspace({**self.sources, **changes}, self.runtime)
+        changed.as_read = self.as_read
         changed.parsed = {path: file for path, file in self.parsed.items() if path not in changes}
         return changed

@@ -1,15 +1,17 @@
 """Ways to sample one step of a batch: forge's, vLLM's fall-back, and vLLM's Triton kernels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 
-from transforms.hpu.runtime.sampling import plugin_sampler
-from transforms.hpu.runtime.sampling.draws import Method
+from transforms.hpu.features.sampling.runtime.draws import Method
+from transforms.hpu.features.sampling.runtime.requests import Options
+from transforms.hpu.features.sampling.runtime.steps import StepSampler
+from transforms.hpu.runtime.plugin.step import NewRequest, Step
 
 
 @dataclass(frozen=True)
@@ -56,41 +58,28 @@ class Forged:
         ids = [str(row) for row in range(len(requests))]
         prompts = np.array([len(it.prompt_token_ids) for it in requests], np.int32)
         outputs = np.array([len(it.output_token_ids) for it in requests], np.int32)
-        self.batch = SimpleNamespace(
+        self.batch: Any = SimpleNamespace(
             req_ids=ids,
             req_id_to_index={id: row for row, id in enumerate(ids)},
             num_prompt_tokens=prompts,
             num_computed_tokens_cpu=prompts + outputs - 1,
-            vocab_size=vocab_size,
-            max_num_reqs=len(ids),
-            logitsprocs=SimpleNamespace(all=()),
         )
-        model_config = SimpleNamespace(seed=0, logprobs_mode="raw_logprobs")
-        self.runner = SimpleNamespace(
-            requests=dict(zip(ids, requests, strict=True)),
-            input_batch=self.batch,
-            vllm_config=SimpleNamespace(model_config=model_config),
-            device=device,
-            sampler=None,
-            forge_fast_draws=fast_draws,
-        )
-        sampler = plugin_sampler.sampler_of(self.runner)
-        sampler.options = sampler.requests.options = replace(sampler.options, backend=backend)
-        self.work = SimpleNamespace(
-            num_scheduled_tokens=dict.fromkeys(ids, 1),
-            scheduled_new_reqs=[],
-            scheduled_spec_decode_tokens={},
-        )
+        options = Options(device, vocab_size, len(ids), backend=backend, fast_methods=fast_draws)
+        self.requests: Any = dict(zip(ids, requests, strict=True))
+        self.sampling = StepSampler(options, self.requests)
+        self.step = Step(num_scheduled_tokens=dict.fromkeys(ids, 1))
 
     def renew(self, row: int) -> None:
         """The request of this row finishes, and another like it arrives."""
-        self.work.scheduled_new_reqs.append(SimpleNamespace(req_id=self.batch.req_ids[row]))
+        request = NewRequest(self.batch.req_ids[row], [], [], None, None, (), 0, None)
+        self.step.scheduled_new_reqs.append(request)
 
     def __call__(self, logits: torch.Tensor) -> Any:
-        plugin_sampler.forget(self.runner, self.work)
-        self.work.scheduled_new_reqs.clear()
-        plugin_sampler.begin_step(self.runner, self.work, None)
-        return plugin_sampler.sample(self.runner, logits, self.batch.req_ids.copy())
+        self.sampling.forget(self.step)
+        self.step.scheduled_new_reqs.clear()
+        self.sampling.begin(self.step, {})
+        tokens = self.sampling.sample(logits, self.batch.req_ids.copy(), self.batch)
+        return SimpleNamespace(sampled_token_ids=tokens)
 
 
 class Upstream:

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from forge import ForgeError
-from transforms.hpu.runtime.sampling.logit_bias import apply_state
+from transforms.hpu.runtime.sampling.logit_bias import apply_state, plans
 
 from .upstream import sources_of
 from .upstream_bias import KERNEL_FILE, TABLE_NAMES, load_launcher
@@ -31,6 +31,11 @@ REPEATS = 31
 
 Step = Callable[[torch.Tensor], None]
 Timer = Callable[[Step, list[torch.Tensor]], float]
+
+
+class Attributes(SimpleNamespace):
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
 
 
 class MixedBatch:
@@ -55,9 +60,9 @@ class MixedBatch:
         self.host_slots = random.permutation(num_rows).astype(np.int32)
         self.slots = torch.tensor(self.host_slots, device=device)
         self.pos = torch.full((num_rows,), 50, device=device)
-        self.state = SimpleNamespace()
+        self.state = Attributes()
         for name, host, gpu in zip(TABLE_NAMES, tables, self.tables, strict=True):
-            setattr(self.state, name, SimpleNamespace(np=host.numpy(), gpu=gpu))
+            setattr(self.state, name, Attributes(np=host.numpy(), gpu=gpu))
 
     def launch(self, launcher: Callable[..., None], logits: torch.Tensor) -> None:
         launcher(logits, self.slots, self.pos, *self.tables)
@@ -66,7 +71,7 @@ class MixedBatch:
         apply_state(self.state, logits, self.slots, self.host_slots, self.pos, lookahead=1)
 
     def changed_batch(self, logits: torch.Tensor) -> None:
-        vars(self.state).pop("_forge_plan", None)
+        plans.pop(self.state, None)
         self.same_batch(logits)
 
     def row_loop(self, logits: torch.Tensor) -> None:

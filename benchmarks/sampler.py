@@ -19,7 +19,7 @@ import numpy as np
 import torch
 
 from forge import ForgeError
-from transforms.hpu.runtime.sampling import fast_draws
+from transforms.hpu.features.sampling.runtime import fast_draws
 
 from . import upstream
 from .contenders import Forged, Params, Request, TritonBias, Upstream, WithTriton

@@ -56,7 +56,7 @@ def test_the_companion_requires_exactly_the_forged_vllm(run, out):
     main, companion = (out / f"{n}-0.26.0+gaudi-py3-none-any.whl" for n in ("vllm", "vllm_gaudi"))
     assert "Requires-Dist: vllm==0.26.0+gaudi\n\n" in dist_info(companion, "METADATA")
     assert "pytest_compat.py" in contents(companion)
-    assert "vllm/_forge/lora.py" in contents(main)
+    assert "vllm/_forge/plugin/lora/wrappers.py" in contents(main)
     build = json.loads(dist_info(main, "forge.json"))["build"]
     assert json.loads(dist_info(companion, "forge.json"))["companion_of"] == build
     assert f"+++ b/{EXAMPLE.path}" in run("diff", *BOTH).stdout

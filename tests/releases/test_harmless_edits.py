@@ -127,7 +127,7 @@ CASES = [
          mended="utils.extra = 1"),
     case("the runner's locals are renamed", "plugin-sampler",
          RUNNER, "sampler_output", "sampled", RUNNER, "grammar_output", "grammars",
-         mended="begin_step(self, scheduler_output, grammars)"),
+         mended="sampled = self._sample(logits_device, logits_requests)"),
     case("Intel orders the structured rows itself", "plugin-sampler",
          RUNNER, "pd_info.prompt_req_ids + pd_info.decode_req_ids,",
          "decode_sampled_requests + prefill_sampled_requests,"),

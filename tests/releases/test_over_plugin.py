@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge import discover
+from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
@@ -11,7 +11,7 @@ from tests.support.releases import forged
 from tests.support.verifying import names, simulate_script, verify
 
 VERSION = "0.26.0"
-PLUGIN_FAULTS = {transform.id for transform in discover("forge_transforms.hpu.plugin_fixes")}
+PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 
 @pytest.fixture

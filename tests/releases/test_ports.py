@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from forge import discover
+from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes, run_probes
 from tests.support.environments import environment, stock_plugin
 from tests.support.releases import LATER, forge, forged
 from tests.support.wheels import contents
 
-PORTS = [transform.id for transform in discover("forge_transforms.hpu.plugin_ports")]
+PORTS = [transform.id for transform in TARGET.transforms if transform.id.startswith("port-")]
 NEWEST = LATER[-1]
 
 
@@ -34,7 +34,7 @@ def test_the_plugins_own_release_gains_no_port():
     vllm, plugin = wheels("0.26.0")
     assert {statuses(plugin)[id] for id in PORTS} == {"not-needed"}
     assert not contents(plugin, "vllm_gaudi/_carried/")
-    assert not contents(vllm, "vllm/_forge/unported")
+    assert not contents(vllm, "vllm/_forge/plugin/refusals/unported")
 
 
 @pytest.mark.parametrize("version", LATER)
@@ -66,8 +66,8 @@ def test_leaving_a_port_out_fails_the_gate_or_its_probe(id):
         assert [it.result for it in checks if it.name == id] == ["failed"]
 
 
-def test_the_stand_ins_for_the_sampler_are_never_left_to_sample():
+def test_vllms_deleted_sampler_is_never_left_to_sample():
     skipped = ["plugin-sampler", "plugin-fast-sampler", "plugin-prompt-logprobs", "plugin-drafts"]
     status, report = check(NEWEST, *(f"--skip={id}" for id in skipped))
     assert status == 1
-    assert "forge_plugin_sampler" in report
+    assert "vllm.v1.sample.rejection_sampler" in report

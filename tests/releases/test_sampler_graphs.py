@@ -12,8 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from benchmarks import upstream
-from forge_transforms.hpu.runtime.sampling.output_rules import Markers
-from forge_transforms.hpu.runtime.sampling.warm_up import warm_up
+from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
+from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
 from tests.support.releases import ROOT, wheel
 from tests.support.sampling import Batch, random_request, sampler
 

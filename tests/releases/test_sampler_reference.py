@@ -10,8 +10,8 @@ import torch
 
 from benchmarks import upstream
 from benchmarks.contenders import Params, Request, Upstream
-from forge_transforms.hpu.runtime.sampling import draws, fast_draws, noise
-from forge_transforms.hpu.runtime.sampling.output_rules import Markers
+from forge_transforms.hpu.features.sampling.runtime import draws, fast_draws, noise
+from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
 from tests.support.releases import PINNED, wheel
 from tests.support.sampling import VOCAB_SIZE, Batch, draw_many, random_request, request, sampler
 

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from forge_transforms.hpu.rules.sampling_fields import KNOWN
+from forge_transforms.hpu.features.refusals.sampling_fields import KNOWN
 from tests.support.releases import PINNED, wheel
 
 

@@ -15,7 +15,6 @@ from forge import Status
 from forge.rewrite.context import Main
 from forge.sources.wheel import read_wheel
 from forge_transforms.hpu import TARGET
-from forge_transforms.hpu.rules.runner import RUNNER_FILE
 from tests.support.environments import stock_plugin
 from tests.support.releases import wheel, without_data_parallel_condition
 from tests.support.trees import ALL_APPLIED, rewritten
@@ -23,6 +22,7 @@ from tests.support.trees import ALL_APPLIED, rewritten
 HF3FS = "vllm/distributed/kv_transfer/kv_connector/v1/hf3fs/utils/hf3fs_mock_client.py"
 BIAS = "vllm/v1/worker/gpu/sample/logit_bias.py"
 RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
 
 
 @dataclass
@@ -63,28 +63,28 @@ SUBJECTS = {
         "vllm/config/parallel.py", "use_sequence_parallel_moe", "torch"
     ),
     "plugin-decode-buckets": Subject(RUNNER, "generate_decode_buckets", "torch"),
-    "plugin-hybrid-prefill": Subject(RUNNER, "_can_merge_prefill_contents", "torch"),
-    "plugin-lora-management": Subject(RUNNER, "set_active_loras", "torch"),
+    "plugin-hybrid-prefill": Subject(WORKER, "_can_merge_prefill_contents", "HPUModelRunner"),
+    "plugin-lora-management": Subject(WORKER, "set_active_loras", "WorkerBase"),
     "plugin-lora-rows": Subject(RUNNER, "_configure_lora", "torch"),
     "plugin-merged-prefill": Subject(RUNNER, "_make_attn_bias", "torch"),
     "plugin-pooling": Subject(RUNNER, "_prepare_inputs_for_pooling", "torch"),
     "plugin-refusals": Subject("vllm_gaudi/platform.py", "check_and_update_config", "torch"),
-    "plugin-streamed-input": Subject(RUNNER, "_update_states", "CachedRequestState"),
+    "plugin-streamed-input": Subject(WORKER, "_update_states", "HPUModelRunner"),
     "plugin-layer-refs": Subject("vllm_gaudi/extension/ops.py", "synced_weight_loader", "torch"),
     "plugin-lora": Subject(
         "vllm_gaudi/lora/layers/hpu_row_parallel_linear.py", "register_hpu_lora_layers", "nn"
     ),
     "plugin-oink": Subject("vllm_gaudi/ops/hpu_layernorm.py", "forward_oot", "RMSNorm"),
     "plugin-retire-patches": Subject("vllm_gaudi/patches.py", "_patch_free_blocks", "torch"),
-    "plugin-drafts": Subject(RUNNER_FILE, "_prepare_inputs", "torch"),
+    "plugin-drafts": Subject(RUNNER, "_prepare_inputs", "torch"),
     "plugin-expert-weights": Subject("vllm_gaudi/ops/hpu_fp8.py", "apply_monolithic", "torch"),
     "plugin-fp8-bias": Subject(
         "vllm_gaudi/extension/ops.py", "apply_block_fp8_linear_hpu", "torch"
     ),
-    "plugin-sliding-window": Subject(RUNNER_FILE, "_set_block_mapping", "torch"),
-    "plugin-guards": Subject(RUNNER_FILE, "_execute_model_generic", "torch"),
-    "plugin-inputs": Subject(RUNNER_FILE, "_prepare_input_ids", "torch"),
-    "plugin-prompt-logprobs": Subject(RUNNER_FILE, "_get_prompt_logprobs_dict", "torch"),
+    "plugin-sliding-window": Subject(RUNNER, "_set_block_mapping", "torch"),
+    "plugin-guards": Subject(RUNNER, "_execute_model_generic", "torch"),
+    "plugin-inputs": Subject(RUNNER, "_prepare_input_ids", "torch"),
+    "plugin-prompt-logprobs": Subject(RUNNER, "_get_prompt_logprobs_dict", "torch"),
     "plugin-sampler": Subject(
         "vllm_gaudi/v1/worker/hpu_model_runner.py", "_prepare_sampling", "torch"
     ),

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from forge_transforms.hpu.verify.interpreter import PROBES, Interpreter
+from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes
 from tests.support.environments import install, stock_plugin
 from tests.support.releases import forged, wheel
@@ -15,18 +15,22 @@ from tests.support.verifying import FAULTS, simulate_script
 
 # These would show that the case is wrong, not that the probe is right.
 ACCIDENTS = ("NameError", "SyntaxError", "IndentationError", "ImportError", "ModuleNotFound")
+STEPS = {step.rpartition(".")[2]: step for probe in find_probes() for step in probe.steps}
+
+
+def stock_text(archive, path):
+    """What forge ships has none."""
+    return archive.read(path).decode() if path in archive.namelist() else ""
 
 
 def expect_each_is_noticed(env, stock_wheel, sites, folder):
-    steps = {step.rpartition(".")[2] for probe in find_probes() for step in probe.steps}
     cases = {}
     with zipfile.ZipFile(stock_wheel) as stock:
         for site in sites:
             path = env.site_packages / site.file
-            text = site.spoil(stock.read(site.file).decode(), path.read_text())
-            assert site.step in steps
+            text = site.spoil(stock_text(stock, site.file), path.read_text())
             assert text != path.read_text(), site
-            cases[repr(site)] = str(path), text, site.step
+            cases[repr(site)] = str(path), text, STEPS[site.step]
     (folder / "cases").write_text(json.dumps(cases))
 
     outcomes = simulate_script(env, "put_back.py", folder / "cases")
@@ -63,7 +67,7 @@ def test_each_loader_of_the_plugin(with_plugin, site):
     path = with_plugin.site_packages / site.file
     with zipfile.ZipFile(stock_plugin()) as stock:
         path.write_text(site.spoil(stock.read(site.file).decode(), path.read_text()))
-    step = f"{PROBES}.{site.step}"
+    step = STEPS[site.step]
     check = Interpreter(with_plugin.python, simulate=True).run("_runner", step).check(step)
     assert check.result == "failed"
     assert "stays in memory" in check.detail

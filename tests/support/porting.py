@@ -3,8 +3,8 @@
 from forge import Status
 from forge.rewrite import engine
 from forge.rewrite.context import Main
-from forge_transforms.hpu.rules.porting import EXPERTS_FILE
-from tests.support.trees import ALL_APPLIED, rewritten, texts_of, tidy, workspace
+from forge_transforms.hpu.recipes import EXPERTS
+from tests.support.trees import ALL_APPLIED, after, rewritten, texts_of, tidy, workspace
 
 
 def _class(name, *fields, **methods):
@@ -66,13 +66,15 @@ LATER = _tree(
         "v1.kv_cache_interface": _class("AttentionSpec") + _class("KVCacheTensor", "layers"),
         "v1.outputs": _class("ModelRunnerOutput", "req_ids"),
         "v1.sample.__init__": "",
-        "v1.worker.worker_base": _class("WorkerBase", probe_forward="self"),
+        "v1.worker.worker_base": _class(
+            "WorkerBase", probe_forward="self", get_kv_cache_layer_configs="self"
+        ),
     }
 )
 # What tells that the plugin was made for the earlier one.
 PLUGIN = {
     "vllm_gaudi/__init__.py": "",
-    EXPERTS_FILE: "from vllm.model_executor.layers.fused_moe import FusedMoE\n",
+    EXPERTS.path: "from vllm.model_executor.layers.fused_moe import FusedMoE\n",
 }
 
 
@@ -91,7 +93,7 @@ def ported(transform, path, code, vllm=LATER, others=None):
     """One file with the port's edits, even if other files that it needs are missing."""
     outcome = engine.run(transform, workspace(PLUGIN | (others or {}) | {path: code}), _main(vllm))
     assert path in outcome.changed, outcome.drift
-    return outcome.drafts[path].after.decode()
+    return after(outcome.drafts[path], path)
 
 
 def assert_example_drifts(transform, old, new, expected):

@@ -18,11 +18,11 @@ from filelock import FileLock
 from packaging.version import Version
 
 from forge.sources.cache import cached_wheel
+from forge_transforms.hpu.rules import releases
 
 ROOT = Path(__file__).parents[2]
 CACHE = platformdirs.user_cache_path("vllm-forge-tests")
-PINNED = ["0.17.1", "0.19.1", "0.21.0", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.32.0", "0.35.0"]
-LATER = ["0.27.0", "0.27.1", *(f"0.{minor}.0" for minor in range(28, 36))]
+PINNED, LATER = releases.PINNED, releases.PORTED
 UNUSED_FOR_SECONDS = 24 * 3600
 
 
@@ -91,7 +91,8 @@ def _index_url():
 
 @cache
 def _code_digest():
-    files = sorted(path for top in ("forge", "transforms") for path in (ROOT / top).rglob("*.py"))
+    patterns = ("forge/**/*.py", "transforms/**/*.py", "transforms/**/*.toml")
+    files = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
     shaping = [path for path in files if not {"probes", "simulator", "verify"} & set(path.parts)]
     content = b"".join(path.read_bytes() for path in shaping)
     return hashlib.sha256(content + os.environb.get(b"SOURCE_DATE_EPOCH", b"")).hexdigest()

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from benchmarks.contenders import Params, Request
-from forge_transforms.hpu.runtime.sampling import fast_draws
-from forge_transforms.hpu.runtime.sampling.requests import Options
-from forge_transforms.hpu.runtime.sampling.sampler import Rows, Sampler
+from forge_transforms.hpu.features.sampling.runtime import fast_draws
+from forge_transforms.hpu.features.sampling.runtime.requests import Options
+from forge_transforms.hpu.features.sampling.runtime.sampler import Rows, Sampler
 
 VOCAB_SIZE = 300
 

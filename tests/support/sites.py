@@ -193,33 +193,48 @@ SITES = {
 }
 
 _RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+_WORKER, _SHIPPED = "vllm_gaudi/v1/worker/hpu_worker.py", "vllm/_forge/plugin"
 PLUGIN_SITES = [
     Site("plugin_oink:probe_opting_in", "vllm_gaudi/ops/hpu_layernorm.py", "class HPURMSNorm"),
-    Site("plugin_oink:probe_opting_in", "vllm_gaudi/v1/worker/hpu_worker.py", "class HPUWorker"),
+    Site("plugin_oink:probe_opting_in", _WORKER, "class HPUWorker...def __init__"),
     *_sites(
         "plugin_sampler:probe_requests",
         _RUNNER,
-        "sampler_output = self.sampler(",
-        "logprobs = self._build_logprobs_output(",
+        ("self._sample(logits_device, pd_info.decode_req_ids)", "logits_device.argmax(-1).int()"),
+        ("self._logprobs()", "None"),
     ),
-    Site("plugin_sampler:probe_grammar", _RUNNER, "self.use_structured_output = True"),
-    Site("plugin_sampler:probe_drafts", _RUNNER, "sampler_output = self.rejection_sampler("),
-    Site("plugin_prompt_logprobs:probe", _RUNNER, "= self._get_prompt_logprobs_dict("),
+    *_sites("plugin_sampler:probe_grammar", _WORKER, ("_tokens(grammar_output)", "_tokens(None)")),
+    *_sites(
+        "plugin_sampler:probe_drafts",
+        _RUNNER,
+        ("self._accepted(sampled_token_ids)", "sampled_token_ids.clamp(min=0).tolist()"),
+    ),
+    *_sites(
+        "plugin_prompt_logprobs:probe",
+        _RUNNER,
+        ("|= self._score_prompts(", "|= {} and self._score_prompts("),
+    ),
     Site("plugin_guards:probe", _RUNNER, "skip_guard_eval_unsafe"),
     Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
     Site("plugin_fp8_bias:probe", "vllm_gaudi/extension/ops.py", "output = apply_fp8_linear_hpu("),
     Site(
         "plugin_inputs:probe", "vllm_gaudi/v1/worker/hpu_input_batch.py", "num_computed_tokens == 0"
     ),
-    *_sites("plugin_inputs:probe", _RUNNER, "scheduled_req_ids = ", "self._prepare_input_ids("),
+    Site("plugin_inputs:probe", _RUNNER, "scheduled_req_ids = "),
+    Site(
+        "plugin_inputs:probe",
+        f"{_SHIPPED}/batching/inputs.py",
+        "if not on_device",
+        "if False and on_device",
+    ),
     *_sites(
         "plugin_drafts:probe",
         _RUNNER,
         "is_prompt = num_computed_tokens <",
         "for i, n in enumerate(num_blocks)",
         "slot_mapping = block_number *",
-        "def _prepare_inputs(",
     ),
+    Site("plugin_drafts:probe", f"{_SHIPPED}/drafts/rows.py", "] = drafts", "]"),
 ]
 # These act while the plugin loads, so they can't share its import.
 EARLY_PLUGIN_SITES = _sites(

@@ -22,7 +22,7 @@ def load_general_plugins():
 }
 TOY_STEPS = """
 import os, vllm
-from forge_hpu.probes import CannotRun, NotNeeded, expect
+from forge_hpu.verify.probes import CannotRun, NotNeeded, expect
 def passes(): expect(not hasattr(vllm, "litter"), "steps share their state")
 def litters(): vllm.litter = True
 def fails(): expect(False, "the fault is in")

@@ -6,6 +6,7 @@ from textwrap import dedent
 from forge import Status, Transform, gate
 from forge.rewrite import engine, meaning
 from forge.rewrite.context import Main
+from forge.rewrite.pruning import pruned
 from forge_transforms.hpu import TARGET
 
 _NOTICE = re.compile(r"# Modified by forge: .*\n")
@@ -92,4 +93,10 @@ def edited(transform, files, path, main_files=None):
         transform, workspace(files), Main(ALL_APPLIED, workspace(main_files or {}))
     )
     assert path in outcome.changed, outcome.drift
-    return outcome.drafts[path].after.decode()
+    return after(outcome.drafts[path], path)
+
+
+def after(draft, path):
+    runtime = workspace({}).runtime
+    last = pruned(path, draft.after, draft.erased, runtime) if draft.prunes else draft
+    return last.after.decode()

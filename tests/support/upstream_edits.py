@@ -27,6 +27,7 @@ HF3FS = "vllm/distributed/kv_transfer/kv_connector/v1/hf3fs/"
 MOCK, CONNECTOR = f"{HF3FS}utils/hf3fs_mock_client.py", f"{HF3FS}hf3fs_connector.py"
 PATCHES = "vllm_gaudi/patches.py"
 RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
+WORKER = "vllm_gaudi/v1/worker/hpu_worker.py"
 WRAPPERS = "vllm_gaudi/lora/layers/hpu_row_parallel_linear.py"
 PLUGIN_OPS = "vllm_gaudi/extension/ops.py"
 END = None

@@ -4,8 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from forge_transforms.hpu.simulator.staging import with_code
-from forge_transforms.hpu.verify.interpreter import PROBES_FOLDER
+from forge_transforms.hpu.verify.staging import with_checks
 
 SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
@@ -39,6 +38,6 @@ def names(checks, *results):
 
 def simulate_script(env, name, *arguments, **variables):
     """Run a script over the simulator, and give the JSON that it prints after `RESULT`."""
-    ran = env.simulate("python", SCRIPTS / name, *arguments, **with_code(variables, PROBES_FOLDER))
+    ran = env.simulate("python", SCRIPTS / name, *arguments, **with_checks(variables))
     assert ran.returncode == 0, ran.stdout[-4000:] + ran.stderr[-4000:]
     return json.loads(ran.stdout.rpartition("RESULT ")[2].splitlines()[0])

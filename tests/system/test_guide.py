@@ -1,4 +1,4 @@
-"""The target of the guide of forge 0.1.0, unchanged: a separate package that registers itself."""
+"""The target of the guide: a separate package that registers itself."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from tests.support.wheels import FILES, contents, make_wheel
 DEMO = Path(__file__).with_name("demo_target")
 
 
-def test_a_target_of_the_first_release_builds_a_wheel(tmp_path):
+def test_the_guides_target_builds_a_wheel(tmp_path):
     project = shutil.copytree(DEMO, tmp_path / "project")
     site = tmp_path / "site"
     run(find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", site, project)

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_decode_buckets import STRATEGY_FILE, TRANSFORM
-from forge_transforms.hpu.runtime.buckets import clamp_decode_buckets
-from tests.support.trees import apply
+from forge_transforms.hpu.features.warm_up.plugin_decode_buckets import RANGES, TRANSFORM
+from forge_transforms.hpu.features.warm_up.runtime.buckets import BoundedBuckets
+from tests.support.toy_plugin import run, runner_with
 
 BUCKETS = [(1, 1, 64), (64, 1, 200), (64, 1, 1024), (64, 1, 4096), (512, 1, 4096)]
 
@@ -25,8 +25,7 @@ def test_it_depends_on_the_plugins_own_bound(bound, status):
             def get_decode_cfgs(self, most, max_blocks, contiguous):
                 most = {bound}
     """
-    files = {TRANSFORM.example.path: TRANSFORM.example.before, STRATEGY_FILE: strategy}
-    assert apply(TRANSFORM, files)[0].status is status
+    assert run(TRANSFORM, files={RANGES.path: strategy})[0].status is status
 
 
 @pytest.fixture
@@ -37,9 +36,10 @@ def clamped(monkeypatch):
     def clamp(drafts=0, strategy=dict, mamba=False, window=False, contiguous=False):
         manager = SimpleNamespace(decode_buckets=BUCKETS, get_bucketing_strategy=strategy)
         manager.num_hpu_blocks, manager.num_speculative_tokens = 100, drafts
-        runner = SimpleNamespace(interleaved_sliding_window=window, use_contiguous_pa=contiguous)
-        runner.bucketing_manager = manager
-        clamp_decode_buckets(runner, mamba)
+        manager.generate_decode_buckets = lambda: None
+        runner = runner_with(BoundedBuckets, bucketing_manager=manager, mamba_chunk_size=mamba)
+        runner.interleaved_sliding_window, runner.use_contiguous_pa = window, contiguous
+        runner._generate_decode_buckets()
         return manager.decode_buckets
 
     return clamp

@@ -1,29 +1,38 @@
 import pytest
 import torch
 
-from forge_transforms.hpu.plugin_fixes.plugin_drafts import RUNNER_FILE, TRANSFORM
-from forge_transforms.hpu.runtime import steps
-from tests.support.trees import assert_drifts
+from forge_transforms.hpu.features.drafts.plugin_drafts import TRANSFORM
+from forge_transforms.hpu.features.drafts.runtime.rows import DraftRows
+from tests.support.toy_plugin import assert_drifts, forged, runner_with
+
+
+def test_the_rows_are_laid_out_by_the_behaviour_and_no_draft_is_a_placeholder():
+    text = forged(TRANSFORM)
+    assert "seen = self._blocks_seen(table, context_lens, self.block_size, " in text
+    assert "self._divert_padding(own, " in text
+    assert "[-1]" not in text
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("            seen.ext", "            own.reverse()\n            seen.ext", "only lists"),
-        ("[own] * rows", "[own]", "enumerate"),
-        ("slots = blocks * self.block_size +", "slots =", "$blocks * $size"),
+        ("assert mine", "mine.reverse()", "enumerate"),
+        ("[mine] * rows", "[mine]", "enumerate"),
+        ("own * self.block_size +", "own +", "$blocks * $size"),
+        ("    finalize_config()", "    pass", "finalize_config"),
     ],
 )
 def test_drift(old, new, expected):
-    assert_drifts(TRANSFORM, {RUNNER_FILE: TRANSFORM.example.before.replace(old, new)}, expected)
+    assert_drifts(TRANSFORM, old, new, expected)
 
 
 def test_each_row_sees_the_blocks_up_to_its_own_token():
-    seen = steps.blocks_seen(torch.tensor([5, 6, 7]), computed=7, scheduled=2, rows=3, block_size=4)
-    assert seen == [[5, 6], [5, 6, 7], [5]]
+    table = torch.tensor([[5, 6, 7], [1, 2, 3]])
+    seen = runner_with(DraftRows)._blocks_seen(table, [7, 0], 4, [2, 3])
+    assert seen == [[5, 6], [5, 6, 7], [5], [1], [1], [1]]
 
 
 def test_only_padding_goes_to_the_pad_block():
-    blocks = torch.tensor([[5, 5, 6], [7, 3, 3]])
-    steps.divert_padding(blocks, [3, 1], 99)
-    assert blocks.tolist() == [[5, 5, 6], [7, 99, 99]]
+    blocks = torch.tensor([[5, 5, 6], [7, 3, 3], [0, 0, 0]])
+    runner_with(DraftRows, _PAD_BLOCK_ID=99)._divert_padding(blocks, [3, 1])
+    assert blocks.tolist() == [[5, 5, 6], [7, 99, 99], [0, 0, 0]]

@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_expert_weights import TRANSFORM
+from forge_transforms.hpu.features.experts.plugin_expert_weights import TRANSFORM
 from tests.support.trees import apply, assert_drifts
 
 PATH, BEFORE, AFTER = TRANSFORM.example.path, TRANSFORM.example.before, TRANSFORM.example.after

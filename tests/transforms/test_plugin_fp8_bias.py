@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_fp8_bias import TRANSFORM
+from forge_transforms.hpu.features.quantization.plugin_fp8_bias import TRANSFORM
 from tests.support.trees import apply, assert_drifts
 
 PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before

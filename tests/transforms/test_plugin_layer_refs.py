@@ -1,4 +1,4 @@
-from forge_transforms.hpu.plugin_fixes.plugin_layer_refs import OPS, TRANSFORM
+from forge_transforms.hpu.features.quantization.plugin_layer_refs import OPS, TRANSFORM
 from tests.support.trees import assert_drifts, assert_rewrites
 
 BEFORE = """

@@ -1,7 +1,7 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_lora import LAYERS, TRANSFORM
+from forge_transforms.hpu.features.lora.plugin_lora import LAYERS, TRANSFORM
 from tests.support.trees import apply
 
 BEFORE = TRANSFORM.example.before

@@ -1,32 +1,22 @@
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
-from forge_transforms.hpu.plugin_fixes.plugin_lora_management import TRANSFORM, WORKER_FILE
-from forge_transforms.hpu.rules.runner import RUNNER_FILE
-from forge_transforms.hpu.runtime import adapters
-from tests.support.trees import apply, assert_drifts, tidy
-
-FILES = {
-    WORKER_FILE: tidy(TRANSFORM.example.before),
-    RUNNER_FILE: tidy("""
-        class HPUModelRunner:
-            def set_active_loras(self, wanted, mapping):
-                self.lora_manager.set_active_adapters(wanted, mapping)
-    """),
-}
+from forge_transforms.hpu.features.lora.plugin_lora_management import TRANSFORM
+from forge_transforms.hpu.features.lora.runtime.adapters import ManagesAdapters, PinsGiveWay
+from forge_transforms.hpu.recipes import WORKER
+from tests.support.toy_plugin import assert_drifts, forged, runner_with
 
 
-def test_the_runner_makes_room_and_gets_the_methods():
-    _, texts = apply(TRANSFORM, FILES)
-    assert "make_room(self)\n        self.lora_manager" in texts[RUNNER_FILE]
-    assert "\n    def add_lora(self, lora_request):" in texts[RUNNER_FILE]
+def test_the_worker_gets_the_methods_and_its_runner_makes_room():
+    text = forged(TRANSFORM, WORKER)
+    assert "class HPUWorker(ManagesAdapters, WorkerBase):" in text
+    assert "    PinsGiveWay,\n    HPUModelRunner," in text
 
 
-@pytest.mark.parametrize("path", FILES)
-def test_a_method_of_the_plugins_own_drifts(path):
-    files = FILES | {path: FILES[path] + "    def pin_lora(self): ...\n"}
-    assert_drifts(TRANSFORM, files, "no method pin_lora")
+def test_a_runner_that_activates_adapters_elsewhere_is_drift():
+    assert_drifts(TRANSFORM, "set_active_adapters", "wish_for", "set_active_adapters")
 
 
 @pytest.mark.parametrize(("registers", "left"), [(True, {}), (False, {1: "old"})])
@@ -41,7 +31,7 @@ def test_a_failed_load_removes_only_what_it_has_registered(registers, left):
     manager._adapter_manager = SimpleNamespace(list_adapters=held.copy)
     runner = SimpleNamespace(lora_config=True, lora_manager=manager)
     with pytest.raises(RuntimeError, match="bad weights"):
-        adapters.add(runner, SimpleNamespace(lora_int_id=1))
+        runner_with(ManagesAdapters, model_runner=runner).add_lora(SimpleNamespace(lora_int_id=1))
     assert held == left
 
 
@@ -49,7 +39,9 @@ def test_a_failed_load_removes_only_what_it_has_registered(registers, left):
 def test_a_pin_gives_way_only_where_it_must(needed, pinned):
     slots = SimpleNamespace(pinned_items={1, 2}, capacity=2)
     manager = SimpleNamespace(_active_adapters=slots, _registered_adapters=slots)
-    runner = SimpleNamespace(lora_manager=SimpleNamespace(_adapter_manager=manager))
+    stock = type("Stock", (), {"set_active_loras": mock.Mock()})
+    runner = runner_with(PinsGiveWay, stock, lora_manager=SimpleNamespace(_adapter_manager=manager))
     runner.input_batch = SimpleNamespace(lora_id_to_lora_request=dict.fromkeys(needed))
-    adapters.make_room(runner)
+    runner.set_active_loras([], None)
+    stock.set_active_loras.assert_called_once()
     assert slots.pinned_items == pinned

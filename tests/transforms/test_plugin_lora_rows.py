@@ -5,22 +5,27 @@ from unittest import mock
 import pytest
 import torch
 
-from forge_transforms.hpu.plugin_fixes.plugin_lora_rows import TRANSFORM
-from forge_transforms.hpu.runtime import lora_rows
-from tests.support.trees import assert_drifts
+from forge_transforms.hpu.features.lora.plugin_lora_rows import TRANSFORM
+from forge_transforms.hpu.features.lora.runtime.rows import LoraRows
+from tests.support.toy_plugin import assert_drifts, forged, runner_with
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
 ADAPTERS = {"a": SimpleNamespace(lora_int_id=5), "-": None, "b": SimpleNamespace(lora_int_id=9)}
 COLUMNS = {"b": [1, 1, 0, 0, 0, 0], "a": [0, 0, 0, 0, 1, 1], "-": [0] * 6}
 
 
+def test_the_masks_are_told_the_layout(all_code_is_known):
+    text = forged(TRANSFORM)
+    assert "_configure_lora(chunk, ids, True, work.num_scheduled_tokens, finishing)" in text
+    assert "_configure_lora(decoded, decoding, False, work.num_scheduled_tokens)" in text
+    assert "def _configure_lora" not in text
+
+
 def test_unknown_masks_drift():
-    assert_drifts(TRANSFORM, {PATH: BEFORE}, "the known _configure_lora")
+    assert_drifts(TRANSFORM, "", "", "the known _configure_lora")
 
 
 def test_a_loop_without_the_logits_requests_drifts(all_code_is_known):
-    code = BEFORE.replace(", logits_requests in", " in")
-    assert_drifts(TRANSFORM, {PATH: code}, "their logits_requests")
+    assert_drifts(TRANSFORM, "(ids, chunk, finishing)", "(ids,)", "$with_logits")
 
 
 @pytest.mark.parametrize(
@@ -35,13 +40,14 @@ def test_a_loop_without_the_logits_requests_drifts(all_code_is_known):
 )
 def test_masks(monkeypatch, shape, is_prompt, counts, logits, of_tokens, of_logits):
     monkeypatch.setitem(sys.modules, "vllm.lora.layers", layers := mock.Mock())
-    runner = mock.Mock(device="cpu")
+    runner = runner_with(LoraRows, device="cpu", lora_manager=mock.Mock())
+    runner.set_active_loras = mock.Mock()
     runner.requests = {name: SimpleNamespace(lora_request=it) for name, it in ADAPTERS.items()}
     runner.lora_config = SimpleNamespace(max_lora_rank=2, lora_dtype=torch.bfloat16)
     runner.lora_manager._adapter_manager.lora_index_to_id = [9, None, 5]
     scheduled = counts and dict(zip(ADAPTERS, counts, strict=True))
 
-    masks = lora_rows.activate(runner, torch.zeros(shape), "a-b", is_prompt, scheduled, logits)
+    masks = runner._configure_lora(torch.zeros(shape), "a-b", is_prompt, scheduled, logits)
     for mask, owners in zip(masks, (of_tokens, of_logits), strict=True):
         assert mask.tolist() == [COLUMNS[name] for name in owners]
     assert layers.LoRAMapping.call_args.args[0] == [{"a": 5, "b": 9}.get(n, 0) for n in of_tokens]

@@ -1,7 +1,10 @@
-from forge_transforms.hpu.plugin_fixes.plugin_lora_vocabulary import PUNICA_FILE, TRANSFORM
-from tests.support.trees import assert_drifts
+from forge_transforms.hpu.features.lora.plugin_lora_vocabulary import PUNICA, TRANSFORM
+from tests.support.toy_plugin import assert_drifts, forged
+
+
+def test_the_padding_is_left_out():
+    assert "(logits[:, : up.shape[2]], hidden, down, up" in forged(TRANSFORM, PUNICA)
 
 
 def test_another_way_to_add_the_logits_is_drift():
-    code = TRANSFORM.example.before.replace("    dispatch_bgmv_linear(", "    self.add(")
-    assert_drifts(TRANSFORM, {PUNICA_FILE: code}, "dispatch_bgmv_linear")
+    assert_drifts(TRANSFORM, "    dispatch_bgmv_linear(", "    self.add(", "dispatch_bgmv_linear")

@@ -1,7 +1,7 @@
 import torch
 
-from forge_transforms.hpu.plugin_fixes.plugin_merged_prefill import TRANSFORM
-from forge_transforms.hpu.runtime.merged_prefill import hide_unfilled_slots
+from forge_transforms.hpu.features.batching.plugin_merged_prefill import TRANSFORM
+from forge_transforms.hpu.features.batching.runtime.merged_prefill import hide_unfilled_slots
 from tests.support.trees import assert_drifts
 
 

@@ -1,4 +1,4 @@
-from forge_transforms.hpu.plugin_fixes.plugin_oink import LAYERS, TRANSFORM, WORKER
+from forge_transforms.hpu.features.oink.plugin_oink import LAYERS, TRANSFORM, WORKER
 from tests.support.trees import assert_drifts, assert_rewrites
 
 LAYER = {LAYERS: TRANSFORM.example.before}
@@ -21,10 +21,12 @@ def test_the_worker_installs_priorities(all_code_is_known):
                 forge_oink.install_priorities(vllm_config)
                 self.config = vllm_config
     """
-    assert_rewrites(TRANSFORM, WORKER, BEFORE, after, LAYER)
+    assert_rewrites(TRANSFORM, WORKER.path, BEFORE, after, LAYER)
 
 
 def test_drift():
-    assert_drifts(TRANSFORM, {WORKER: BEFORE.replace("vllm_config", "c"), **LAYER}, "vllm_config")
+    assert_drifts(
+        TRANSFORM, {WORKER.path: BEFORE.replace("vllm_config", "c"), **LAYER}, "vllm_config"
+    )
     wider = LAYER[LAYERS].replace("x, residual):", "x, residual, scale):")
-    assert_drifts(TRANSFORM, {WORKER: BEFORE, LAYERS: wider}, "an input and a residual")
+    assert_drifts(TRANSFORM, {WORKER.path: BEFORE, LAYERS: wider}, "an input and a residual")

@@ -1,23 +1,29 @@
-from forge_transforms.hpu.plugin_fixes.plugin_pooling import TRANSFORM
-from tests.support.trees import apply, assert_drifts
+from forge_transforms.hpu.features.pooling.plugin_pooling import TRANSFORM
+from forge_transforms.hpu.recipes import WORKER
+from tests.support.toy_plugin import assert_drifts, forged, run
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
+
+def test_the_step_is_the_behaviours(all_code_is_known):
+    text = forged(TRANSFORM)
+    assert "if self.is_pooling_model:\n            return self._pooling_step(work)\n" in text
+    assert "_prepare_inputs_for_pooling" not in text
 
 
 def test_an_unknown_step_drifts():
-    assert_drifts(TRANSFORM, {PATH: BEFORE}, "the known inputs for pooling")
+    assert_drifts(TRANSFORM, "", "", "the known _prepare_inputs_for_pooling")
+    assert_drifts(TRANSFORM, "", "", "the known HPUModelRunner.execute_model")
 
 
-def test_another_caller_of_the_removed_method_drifts(all_code_is_known):
-    code = BEFORE.replace("self.model)", "self.model); self._prepare_inputs_for_pooling(None)")
-    assert_drifts(TRANSFORM, {PATH: code}, "a known use of _prepare_inputs_for_pooling")
+def test_the_gate_is_told_that_the_removed_method_may_have_no_caller(all_code_is_known):
+    assert "$_._prepare_inputs_for_pooling" in run(TRANSFORM)[0].gone
 
 
 def test_only_a_plugin_that_misreads_blocks_is_reported(all_code_is_known):
-    outcome, _ = apply(TRANSFORM, {PATH: BEFORE})
+    outcome, texts = run(TRANSFORM)
     assert [left.feature for left in outcome.left] == ["chunked pooling without prefix caching"]
+    assert "WholePrompts" in texts[WORKER.path]
 
     gathering = {"vllm_gaudi/attention/backends/hpu_attn.py": "def _set_fetch_by_id(): ..."}
-    outcome, texts = apply(TRANSFORM, {PATH: BEFORE} | gathering)
+    outcome, texts = run(TRANSFORM, files=gathering)
     assert not outcome.left
-    assert "expect_whole_prompts" not in texts[PATH]
+    assert "WholePrompts" not in texts[WORKER.path]

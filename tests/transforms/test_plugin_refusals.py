@@ -1,13 +1,18 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_refusals import ATTENTION, PARAMS, PLATFORM, TRANSFORM
-from forge_transforms.hpu.rules import sampling_fields
+from forge_transforms.hpu.features.refusals import sampling_fields
+from forge_transforms.hpu.features.refusals.plugin_refusals import (
+    ATTENTION,
+    PARAMS,
+    PLATFORM,
+    TRANSFORM,
+)
 from tests.support.trees import apply, tidy
 
 FILES = {
-    ATTENTION: tidy(TRANSFORM.example.before),
-    PLATFORM: tidy("""
+    ATTENTION.path: tidy(TRANSFORM.example.before),
+    PLATFORM.path: tidy("""
         class HpuPlatform:
             @classmethod
             def check_and_update_config(cls, config):
@@ -25,15 +30,15 @@ def forged(*fields, files=FILES):
 def test_known_fields_are_refused_by_their_class():
     outcome, texts = forged("n", "top_k", "trace_decode_token_ids")
     assert (outcome.status, outcome.left) == (Status.APPLIED, [])
-    assert "refused_fields=['trace_decode_token_ids'])" in texts[PLATFORM]
-    assert "check_config(config)\n        config.tune()" in texts[PLATFORM]
+    assert "refused_fields=['trace_decode_token_ids'])" in texts[PLATFORM.path]
+    assert "check_config(config)\n        config.tune()" in texts[PLATFORM.path]
 
 
 def test_an_unknown_field_is_reported_and_refused():
     outcome, texts = forged("n", "novelty", "_derived")
     assert outcome.status is Status.APPLIED
     assert {left.feature.split()[-1] for left in outcome.left} == {"novelty", "_derived"}
-    assert "refused_fields=['novelty'])" in texts[PLATFORM]
+    assert "refused_fields=['novelty'])" in texts[PLATFORM.path]
 
 
 def test_no_field_has_two_classes():
@@ -44,9 +49,9 @@ def test_no_field_has_two_classes():
 @pytest.mark.parametrize(
     ("path", "more", "expected"),
     [
-        (PLATFORM, "    def validate_request(cls): ...\n", "no method validate_request"),
+        (PLATFORM.path, "    def validate_request(cls): ...\n", "no method validate_request"),
         (RUNNER, "embeds = request.prompt_embeds\n", "no support for a feature"),
-        (ATTENTION, "        self.cap = logits_soft_cap\n", "ignores logits_soft_cap"),
+        (ATTENTION.path, "        self.cap = logits_soft_cap\n", "ignores logits_soft_cap"),
     ],
 )
 def test_a_plugin_that_has_learnt_more_drifts(path, more, expected):

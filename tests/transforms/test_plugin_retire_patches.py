@@ -1,7 +1,11 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_retire_patches import ENTRY_POINTS, PATCHES, TRANSFORM
+from forge_transforms.hpu.features.patches.plugin_retire_patches import (
+    ENTRY_POINTS,
+    PATCHES,
+    TRANSFORM,
+)
 from tests.support.trees import ALL_APPLIED, apply, assert_drifts, tidy, together
 
 pytestmark = pytest.mark.usefixtures("all_code_is_known")

@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_runner_version import TRANSFORM
+from forge_transforms.hpu.features.batching.plugin_runner_version import TRANSFORM
 from tests.support.trees import apply
 
 

@@ -1,49 +1,65 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_fixes.plugin_sampler import RUNNER_FILE, TRANSFORM
-from tests.support.trees import apply, assert_drifts, assert_rewrites
+from forge_transforms.hpu.features.sampling.plugin_sampler import TRANSFORM
+from forge_transforms.hpu.recipes import PACKAGE, RUNNER
+from tests.support.toy_plugin import assert_drifts, forged, run
 
-BEFORE, AFTER = TRANSFORM.example.before, TRANSFORM.example.after
-SAMPLES_TOO = "\n    def {}(self, logits):\n        return {}.sampler(logits, None)\n"
+pytestmark = pytest.mark.usefixtures("all_code_is_known")
+LOADING = "    def load_model(self):\n"
 
 
-def test_keyword_arguments_are_the_same_call():
-    old, new = "sampler(logits_device, ", "sampler(logits=logits_device, sampling_metadata="
-    assert_rewrites(TRANSFORM, RUNNER_FILE, BEFORE.replace(old, new), AFTER)
+def with_method(name, owner):
+    method = f"    def {name}(self, logits):\n        return {owner}.sampler(logits, None)\n\n"
+    return {"old": LOADING, "new": method + LOADING}
+
+
+def test_the_step_samples_through_the_behaviour():
+    text = forged(TRANSFORM)
+    assert "out = self._sample(rows, finishing)" in text
+    assert "out = self._sample(rows, ids)\n        sampled = out\n" in text
+    assert "accepted = self._accepted(sampled)" in text
+    assert "logprobs=self._logprobs()" in text
+
+
+def test_what_it_replaces_is_deleted():
+    outcome, texts = run(TRANSFORM)
+    gone = (
+        "_run_sampling",
+        "rejection_sampler",
+        "structured_output",
+        "metadata, hidden",
+        "changed",
+    )
+    assert [word for word in gone if word in texts[RUNNER.path]] == []
+    assert outcome.removed == {"vllm_gaudi/v1/sample/hpu_rejection_sampler.py"}
+    assert "rejection" not in texts[PACKAGE.path]
 
 
 def test_the_sampler_of_another_object_is_left_alone():
-    other = SAMPLES_TOO.format("propose", "self.drafter")
-    assert_rewrites(TRANSFORM, RUNNER_FILE, BEFORE + other, AFTER + other)
+    assert "self.drafter.sampler(" in forged(TRANSFORM, **with_method("propose", "self.drafter"))
 
 
-def test_the_unified_attention_path_is_reported_as_left():
-    code = BEFORE + SAMPLES_TOO.format("unified_execute_model", "self")
-    outcome, _ = apply(TRANSFORM, {RUNNER_FILE: code})
+def test_unified_attention_is_reported_as_left_and_keeps_what_it_needs():
+    outcome, texts = run(TRANSFORM, **with_method("unified_execute_model", "self"))
     assert outcome.status is Status.APPLIED
-    assert [finding.line for finding in outcome.left] == [code.count("\n")]
+    assert [it.feature for it in outcome.left] == ["sampling options under unified attention"]
+    assert "RejectionSampler(self.sampler)" in texts[RUNNER.path]
+    assert not outcome.removed
 
 
 def test_a_new_way_to_the_sampler_is_drift():
-    code = BEFORE + SAMPLES_TOO.format("sample_fast", "self")
-    assert_drifts(TRANSFORM, {RUNNER_FILE: code}, "only by _run_sampling")
+    assert_drifts(TRANSFORM, *with_method("sample_fast", "self").values(), "only by _run_sampling")
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("_run_sampling", "_sample", "one definition of HPUModelRunner._run_sampling"),
-        ("pad_to, logits_requests", "pad_to", "the ids of their requests"),
-        ("self.sampler(", "self.choose(", "one call of self.sampler"),
-        ("sampler(logits_device,", "sampler(logits_device[:1],", "self.sampler(logits_device"),
-        ("out = self.sampler(", "out = 1, self.sampler(", "assigned or returned"),
-        ("tokens, metadata): ...", "tokens, metadata): return metadata", "only the sampler uses"),
-        ("if drafts:", "if drafts and metadata.all_greedy:", "only the sampler uses"),
-        ("out = self.rejection_sampler", "kept = self.rejection_sampler", "$output = "),
-        ("if grammar:", "if self.is_strict:", "by a grammar alone"),
+        ("ids, 1, finishing)", "ids, 1)", "self._run_sampling("),
+        ("out = self.rejection_sampler(", "other = self.rejection_sampler(", "$tokens = "),
+        ("if grammar is not None:", "if self.is_strict:", "use_structured_output = True"),
+        ("if self.use_structured_output:", "while self.use_structured_output:", "only chooses"),
     ],
 )
 def test_drift(old, new, expected):
-    assert old in BEFORE
-    assert_drifts(TRANSFORM, {RUNNER_FILE: BEFORE.replace(old, new)}, expected)
+    assert_drifts(TRANSFORM, old, new, expected)

@@ -1,7 +1,10 @@
-from forge_transforms.hpu.plugin_fixes.plugin_transformers_backend import TRANSFORM
-from tests.support.trees import assert_drifts
+from forge_transforms.hpu.features.models.plugin_transformers_backend import TRANSFORM
+from tests.support.toy_plugin import assert_drifts, forged
+
+
+def test_the_inputs_are_flattened_before_the_plugins_patches():
+    assert "flatten_inputs(self.model)\n        apply_model_specific" in forged(TRANSFORM)
 
 
 def test_a_runner_that_finishes_its_model_another_way_is_drift():
-    code = TRANSFORM.example.before.replace("apply_model_specific_patches", "finish")
-    assert_drifts(TRANSFORM, {TRANSFORM.example.path: code}, "apply_model_specific_patches")
+    assert_drifts(TRANSFORM, "apply_model_specific_patches(self)", "finish(self)", "apply_model")

@@ -1,4 +1,4 @@
-from forge_transforms.hpu.plugin_ports.port_deleted_code import TRANSFORM
+from forge_transforms.hpu.porting.port_deleted_code import TRANSFORM
 from tests.support.porting import EARLIER, port
 
 PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before

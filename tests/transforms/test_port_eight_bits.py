@@ -1,8 +1,8 @@
 import pytest
 
 from forge import Status
-from forge_transforms.hpu.plugin_ports import port_eight_bits as port
-from forge_transforms.hpu.rules.porting import EXPERTS_FILE
+from forge_transforms.hpu.features.quantization import port_eight_bits as port
+from forge_transforms.hpu.recipes import EXPERTS
 from tests.support.trees import apply, tidy
 
 LAYERS = "vllm/model_executor/layers"
@@ -34,7 +34,7 @@ FP8 = """
             super().__init__(config, layer)
 """
 PLUGIN = {
-    EXPERTS_FILE: "from vllm.model_executor.layers.fused_moe import FusedMoE\n",
+    EXPERTS.path: "from vllm.model_executor.layers.fused_moe import FusedMoE\n",
     port.TENSORS_FILE: TENSORS,
     port.FP8_FILE: FP8,
 }

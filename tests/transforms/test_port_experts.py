@@ -1,8 +1,13 @@
-from forge_transforms.hpu.plugin_ports.port_experts import TRANSFORM
-from tests.support.porting import assert_example_drifts
+from forge_transforms.hpu.features.experts.port_experts import TRANSFORM
+from forge_transforms.hpu.recipes import EXPERTS
+from tests.support.toy_plugin import assert_drifts, forged
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
+
+def test_the_copies_go_and_the_direct_call_stays(all_code_is_known):
+    text = forged(TRANSFORM, EXPERTS)
+    assert text.endswith("if _MOE_COMPILE:\n    forge_direct_calls.call_directly(MoERunner)\n")
+    assert "def " not in text
 
 
 def test_a_copy_that_is_not_known_stays():
-    assert_example_drifts(TRANSFORM, "...", "return 1", "a known patched_fused_moe_forward")
+    assert_drifts(TRANSFORM, "", "", "the known patched_fused_moe_forward")

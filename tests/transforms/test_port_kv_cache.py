@@ -1,13 +1,19 @@
-from forge_transforms.hpu.plugin_ports.port_kv_cache import TRANSFORM
-from tests.support.porting import assert_example_drifts, ported
-
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
-
-
-def test_a_runner_that_keeps_no_copy_of_its_own_is_drift():
-    assert_example_drifts(TRANSFORM, "deepcopy(config)", "config", "deepcopy")
+from forge_transforms.hpu.porting.port_kv_cache import TRANSFORM
+from forge_transforms.hpu.recipes import WORKER
+from tests.support.toy_plugin import assert_drifts, forged
 
 
-def test_a_class_that_is_gone_keeps_its_name_in_the_plugin():
-    code = "from vllm.v1.kv_cache_interface import FullAttentionSpec\n"
-    assert "import AttentionSpec as FullAttentionSpec" in ported(TRANSFORM, PATH, code)
+def test_the_description_passes_the_adapter():
+    text = forged(TRANSFORM, WORKER)
+    assert "initialize_kv_cache(self.adapter.caches(caches))" in text
+    assert "class HPUWorker(Adapted, KeepsAllBlocks, WorkerBase):" in text
+
+
+def test_a_class_that_is_gone_is_replaced_under_its_own_name():
+    text = forged(TRANSFORM)
+    assert "[CacheGroup([], AttentionSpec())]" in text
+    assert "FullAttentionSpec" not in text
+
+
+def test_a_worker_that_hands_the_description_over_another_way_is_drift():
+    assert_drifts(TRANSFORM, "initialize_kv_cache(", "allocate(", "initialize_kv_cache")

@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.plugin_ports.port_llama import REGISTRY, TRANSFORM
+from forge_transforms.hpu.features.models.port_llama import REGISTRY, TRANSFORM
 from tests.support.porting import LATER, port
 
 

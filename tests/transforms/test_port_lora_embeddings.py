@@ -1,9 +1,15 @@
 from forge import Status
-from forge_transforms.hpu.plugin_ports.port_lora_embeddings import PUNICA, TRANSFORM
-from tests.support.porting import LATER, port
+from forge_transforms.hpu.features.lora.port_lora_embeddings import PUNICA, TRANSFORM
+from forge_transforms.hpu.recipes import Place
+from tests.support.porting import LATER
+from tests.support.toy_plugin import forged, run
+
+
+def test_the_only_row_is_read():
+    text = forged(TRANSFORM, Place("vllm_gaudi/ops/hpu_lora.py"))
+    assert text == "offsets = wrapper._embeddings_indices[:count]\n"
 
 
 def test_two_rows_need_no_port():
-    files = {TRANSFORM.example.path: TRANSFORM.example.before}
     vllm = {PUNICA: LATER[PUNICA].replace("(tokens", "(2, tokens")}
-    assert port(TRANSFORM, files, vllm)[0].status is Status.NOT_NEEDED
+    assert run(TRANSFORM, vllm=vllm)[0].status is Status.NOT_NEEDED

@@ -1,5 +1,5 @@
 from forge import Status
-from forge_transforms.hpu.plugin_ports.port_moves import TRANSFORM
+from forge_transforms.hpu.porting.port_moves import TRANSFORM
 from tests.support.porting import port, ported
 
 PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before

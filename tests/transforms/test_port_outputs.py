@@ -1,11 +1,8 @@
-from forge_transforms.hpu.plugin_ports.port_outputs import TRANSFORM
-from tests.support.porting import ported
+from forge_transforms.hpu.porting.port_outputs import TRANSFORM
+from forge_transforms.hpu.recipes import WORKER
+from tests.support.toy_plugin import forged
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
 
-
-def test_the_keywords_may_come_in_any_order():
-    swapped = BEFORE.replace(
-        "req_ids=ids, req_id_to_index=rows", "req_id_to_index=a.b, req_ids=ids"
-    )
-    assert "Output(req_ids=sorted(a.b, key=a.b.get))" in ported(TRANSFORM, PATH, swapped)
+def test_the_runner_answers_in_the_form_and_the_worker_adapts_it():
+    assert "return Answer(scores, " in forged(TRANSFORM)
+    assert forged(TRANSFORM, WORKER).count("return self.adapter.output(") == 2

@@ -1,21 +1,21 @@
-from forge_transforms.hpu.plugin_ports.port_requests import TRANSFORM
-from tests.support.porting import assert_example_drifts, ported
+import pytest
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
-WARM_UP = """
-from vllm.v1.core.sched.output import NewRequestData
+from forge_transforms.hpu.porting.port_requests import TRANSFORM
+from tests.support.toy_plugin import assert_drifts, forged, run
 
-dummy = NewRequestData(
-    req_id=0,
-    prompt_token_ids=tokens,
-)
-"""
+pytestmark = pytest.mark.usefixtures("all_code_is_known")
+
+
+def test_a_new_request_brings_its_output_and_a_dummy_one_has_the_form():
+    text = forged(TRANSFORM)
+    assert "output_token_ids=new.output_token_ids" in text
+    assert 'self.dummy = NewRequest(req_id="0")' in text
 
 
 def test_a_runner_that_gives_new_requests_an_output_is_drift():
-    assert_example_drifts(TRANSFORM, "=[]", "=new.output", "start with no output")
+    assert_drifts(TRANSFORM, "ids=[]", "ids=new.output", "start with no output")
 
 
-def test_a_dummy_request_prefills_its_prompt():
-    text = ported(TRANSFORM, PATH, WARM_UP)
-    assert text.endswith("    prompt_token_ids=tokens,\n    prefill_token_ids=tokens,\n)\n")
+def test_each_field_that_the_runner_reads_must_be_in_the_form():
+    outcome, _ = run(TRANSFORM, "work.known:", "scheduler_output.novelties:")
+    assert "vllm._forge.plugin.step.Step.novelties" in outcome.needs

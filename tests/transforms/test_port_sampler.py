@@ -1,10 +1,11 @@
-from forge_transforms.hpu.plugin_ports.port_sampler import TRANSFORM
-from tests.support.porting import port
+from forge_transforms.hpu.features.sampling.port_sampler import TRANSFORM
+from forge_transforms.hpu.recipes import WORKER
+from tests.support.toy_plugin import forged
 
-PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before
 
-
-def test_the_stand_ins_ship_and_need_the_transform_that_samples():
-    outcome, _ = port(TRANSFORM, {PATH: BEFORE})
-    assert any(module.endswith("stand_ins") for module in outcome.runtime)
-    assert any(need.endswith(".forge_plugin_sampler") for need in outcome.needs)
+def test_the_runner_makes_no_sampler_and_no_processors():
+    text = forged(TRANSFORM)
+    assert "InputBatch(8)" in text
+    assert "build_logitsprocs" not in text
+    assert "import Sampler" not in text
+    assert "SlotProcessors" in forged(TRANSFORM, WORKER)

@@ -1,4 +1,4 @@
-from forge_transforms.hpu.plugin_ports.port_weights import TRANSFORM
+from forge_transforms.hpu.features.models.port_weights import TRANSFORM
 from tests.support.porting import assert_example_drifts
 
 PATH, BEFORE = TRANSFORM.example.path, TRANSFORM.example.before

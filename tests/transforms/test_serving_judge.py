@@ -11,7 +11,8 @@ import pytest
 
 from forge_transforms.hpu.verify.serving import drawing, logprobs, scores
 from forge_transforms.hpu.verify.serving.chance import Pool
-from forge_transforms.hpu.verify.serving.engines import ENGINES
+from forge_transforms.hpu.verify.serving.discovery import tables
+from forge_transforms.hpu.verify.serving.engines import _SHARED, ENGINES
 from forge_transforms.hpu.verify.serving.features import FEATURES
 from forge_transforms.hpu.verify.serving.judge import Judge
 from forge_transforms.hpu.verify.serving.outcome import conclude
@@ -262,3 +263,9 @@ def test_a_second_start_of_thinking_is_judged_as_the_release_counts(restarts, th
     outputs = ([*THINK_START, *COMMON[:count]] for count in range(thoughts + 1))
     forced = [scores.forced_token(request, output) for output in outputs]
     assert forced == [*[None] * thoughts, THINK_END[0]]
+
+
+def test_no_folders_traffic_hides_anothers():
+    assert len(FEATURE) == len(FEATURES)
+    names = [name for table in (_SHARED, *tables("ENGINES")) for name in table]
+    assert names == list(ENGINES)

@@ -1,15 +1,22 @@
 """The verify driver, in a real interpreter that has toys in place of torch and vLLM."""
 
 import ast
+import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 from forge import ForgeError, VerifyRequest
-from forge_transforms.hpu import TARGET, simulator
-from forge_transforms.hpu.verify import probes, verify
+from forge_transforms.hpu import TARGET
+from forge_transforms.hpu.rules.folders import ROOT
+from forge_transforms.hpu.verify import verify
+from forge_transforms.hpu.verify.interpreter import SERVING
 from forge_transforms.hpu.verify.probing import find_probes
+from forge_transforms.hpu.verify.serving.engines import ENGINES
+from forge_transforms.hpu.verify.serving.features import FEATURES
+from forge_transforms.hpu.verify.staging import staged, staged_name, with_checks
 from tests.support.toys import TOY_HABANA, TOY_VLLM, Toy, first_outcome, toy_probe
 
 
@@ -29,19 +36,39 @@ def test_the_probes_that_need_the_plugin_are_those_of_the_companion():
     assert needing == {transform.id for transform in TARGET.companion.transforms}
 
 
-@pytest.mark.parametrize("package", [probes, simulator])
-def test_what_runs_in_the_users_interpreter_needs_no_forge(package):
+def test_a_probe_of_the_plugin_lies_beside_its_transform():
+    for path in ROOT.glob("**/probes/p*.py"):
+        assert (path.parents[1] / path.name).exists(), path
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        set(staged()),
+        {it for it in ROOT.glob("simulator/*.py") if it.stem not in ("__main__", "staging")},
+    ],
+    ids=["checks", "simulator"],
+)
+def test_what_runs_in_the_users_interpreter_needs_no_forge(paths):
     installed = {"habana_frameworks", "torch", "transformers", "vllm", "vllm_gaudi"}
-    allowed = {*sys.stdlib_module_names, *installed}
-    folder = Path(package.__file__).parent
-    for path in set(folder.glob("*.py")) - {folder / "__main__.py", folder / "staging.py"}:
+    modules = {staged_name(it).removesuffix(".__init__") for it in paths}
+    for path in paths:
+        more = {"numpy", "safetensors", "tokenizers"} if path.parent.name == "serving" else ()
+        allowed = {*sys.stdlib_module_names, *installed, *more}
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.level:
-                assert node.level == 1, path
+                name = "." * node.level + (node.module or "")
+                assert resolve_name(name, staged_name(path.parent)) in modules, path
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 assert "_forge" not in ast.unparse(node), path
                 names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
                 assert {name.partition(".")[0] for name in names} <= allowed, path
+
+
+def test_the_users_interpreter_finds_the_same_traffic(toy):
+    code = f"from {SERVING} import features as f; print([*f.ENGINES], [i.name for i in f.FEATURES])"
+    said = subprocess.check_output([toy.python, "-c", code], env=with_checks({}), text=True)
+    assert said == f"{[*ENGINES]} {[it.name for it in FEATURES]}\n"
 
 
 def test_results_of_steps(toy):

@@ -7,9 +7,10 @@ from forge import Companion, Distribution, ForgeError, Target, discover
 from .rules.audit import audit
 from .rules.features import FEATURES
 from .rules.files import is_native
+from .rules.folders import plugin_transforms, runtime_packages
 from .rules.messages import MESSAGES
 from .rules.misfits import KNOWN_MISFITS
-from .rules.pairs import PROVEN
+from .rules.releases import DEFAULT, OLDEST, PROVEN
 from .rules.requirements import INSTALL, requirement_rules
 from .verify import verify
 
@@ -27,11 +28,11 @@ def _check_label(label: str) -> None:
 TARGET = Target(
     name="hpu",
     label="gaudi",
-    default_release="0.26.0",
+    default_release=DEFAULT,
     distribution=Distribution(
         name="vllm",
         package="vllm",
-        oldest="0.17.1",
+        oldest=OLDEST,
         transforms=discover(f"{__name__}.vllm_fixes"),
         drops=is_native,
         requirement_rules=requirement_rules,
@@ -40,8 +41,8 @@ TARGET = Target(
     companion=Companion(
         name="vllm-gaudi",
         package="vllm_gaudi",
-        oldest="0.17.1",
-        transforms=discover(f"{__name__}.plugin_fixes") + discover(f"{__name__}.plugin_ports"),
+        oldest=OLDEST,
+        transforms=plugin_transforms(),
         brings="logit_bias, min_tokens, penalties, drafts and LoRA on Gaudi",
         reached_modules=(
             "vllm_gaudi.distributed.device_communicators.hpu_communicator",
@@ -55,6 +56,7 @@ TARGET = Target(
         proven=PROVEN,
     ),
     runtime=Path(__file__).parent / "runtime",
+    runtime_packages=runtime_packages(),
     check_label=_check_label,
     install=INSTALL,
     audit=audit,

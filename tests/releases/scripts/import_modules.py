@@ -4,7 +4,7 @@ import importlib
 import json
 import sys
 
-from forge_hpu.probes._lora import wrappers
+from forge_hpu.verify.probes._lora import wrappers
 from vllm.model_executor.layers.linear import LinearBase
 from vllm.model_executor.layers.vocab_parallel_embedding import VocabParallelEmbedding
 

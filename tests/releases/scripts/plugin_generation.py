@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import torch
-from forge_hpu.probes._oink import register
+from forge_hpu.verify.probes._oink import register
 from safetensors.torch import save_file
 from transformers import AutoConfig
 from vllm import LLM, SamplingParams

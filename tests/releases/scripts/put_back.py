@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from types import CodeType, FunctionType
 
-from forge_hpu.probes import _runner
+from forge_hpu.verify.probes import _runner
 
 
 def functions_in(code):
@@ -41,7 +41,7 @@ def run(functions, results, file, text, step):
         return json.loads(results.read_text().splitlines()[-1])
     try:
         swap_code(functions, path, original, text)
-        _runner.run_step(results, f"forge_hpu.probes.{step}")
+        _runner.run_step(results, step)
     finally:
         os._exit(0)
 

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
-from forge_hpu.serving import drawing, scores, vocabulary
-from forge_hpu.serving.engines import ENGINES
-from forge_hpu.serving.models import Model
-from forge_hpu.serving.processors import Echo, Rota
+from forge_hpu.verify.serving import drawing, scores, vocabulary
+from forge_hpu.verify.serving.engines import ENGINES
+from forge_hpu.verify.serving.models import Model
+from forge_hpu.verify.serving.processors import Echo, Rota
 from transformers import AutoModelForCausalLM
 from vllm import SamplingParams
 from vllm.v1.sample import logits_processor as processors

@@ -1,10 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
 
 from benchmarks.upstream_bias import TABLE_NAMES
+from forge_transforms.hpu.runtime.sampling import buffers
 from forge_transforms.hpu.runtime.sampling.logit_bias import apply_state, apply_tables
 from forge_transforms.hpu.runtime.sampling.shapes import row_index
 from tests.support.bias_cases import (
@@ -24,6 +23,11 @@ from tests.support.operators import Recorder
 CASES = NAMED | {f"seed {seed}": random_case(seed) for seed in range(25)}
 
 
+class Table:
+    def __init__(self, host, device):
+        self.np, self.gpu = host, device
+
+
 class State:
     """The tables of vLLM's `LogitBiasState`."""
 
@@ -33,7 +37,7 @@ class State:
             shape = (NUM_SLOTS, widths[name]) if name in widths else NUM_SLOTS
             is_bias = name == "logit_bias"
             array = np.zeros((NUM_SLOTS, 1024), "f4") if is_bias else np.zeros(shape, "i4")
-            setattr(self, name, SimpleNamespace(np=array, gpu=torch.from_numpy(array)))
+            setattr(self, name, Table(array, torch.from_numpy(array)))
         for request in requests:
             self.add(request)
 
@@ -48,7 +52,7 @@ class State:
             (self.stop_token_ids, stops),
         ]:
             table.np[slot, : len(values)] = values
-            table._forge_writes = getattr(table, "_forge_writes", 0) + bool(values)
+            buffers.writes[table] = buffers.writes_applied(table) + bool(values)
         self.num_allowed_token_ids.np[slot] = len(allowed)
         self.num_logit_bias.np[slot] = len(bias)
         self.num_stop_token_ids.np[slot] = len(stops)

@@ -12,6 +12,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from forge_transforms.hpu.features.lora.runtime.wrappers import replace_wrapper
 from forge_transforms.hpu.runtime import (
     compiling,
     layer_types,
@@ -95,7 +96,7 @@ def test_only_the_nearest_ancestor_inside_vllm_counts():
 
 def test_a_wrapper_is_replaced_in_its_place():
     utils = SimpleNamespace(_all_lora_classes=(int, str, bytes))
-    lora.replace_wrapper(utils, str, float)
+    replace_wrapper(utils, str, float)
     assert utils._all_lora_classes == (int, float, bytes)
 
 

@@ -2,22 +2,26 @@ from types import SimpleNamespace as Object
 
 import numpy as np
 import pytest
-import torch
 
-from forge_transforms.hpu.runtime import kept_tokens, kv_cache, routing, unported
-from forge_transforms.hpu.runtime.sampling import plugin_sampler
+from forge_transforms.hpu.features.experts.runtime import routing
+from forge_transforms.hpu.features.refusals.runtime import unported
+from forge_transforms.hpu.porting.runtime.block_tables import OneBlockTable
+from forge_transforms.hpu.porting.runtime.grammars import masks_by_request
+from forge_transforms.hpu.porting.runtime.layouts import as_caches
 
 SPECS = {"narrow": Object(page_size_bytes=10), "wide": Object(page_size_bytes=30)}
 GROUPS = {
-    "one spec for all": Object(layer_names=[*SPECS], kv_cache_spec=Object(kv_cache_specs=SPECS)),
+    "one spec for all": Object(
+        layer_names=[*SPECS], kv_cache_spec=Object(block_size=128, kv_cache_specs=SPECS)
+    ),
     "a spec for each": Object(layer_names=[*SPECS], block_size=128, kv_cache_specs=SPECS),
 }
 
 
 @pytest.mark.parametrize("group", GROUPS.values(), ids=GROUPS)
 def test_each_layer_gets_its_own_share_of_the_cache(group):
-    whole = [Object(size=200, layers=[*SPECS])]
-    split = kv_cache.by_layer(Object(num_blocks=5, kv_cache_tensors=whole, kv_cache_groups=[group]))
+    whole = [Object(size=200, layers=[*SPECS], offset=0, layer_stride=50)]
+    split = as_caches(Object(num_blocks=5, kv_cache_tensors=whole, kv_cache_groups=[group]))
     assert [(it.shared_by, it.size) for it in split.kv_cache_tensors] == [
         (["narrow"], 50),
         (["wide"], 150),
@@ -26,28 +30,17 @@ def test_each_layer_gets_its_own_share_of_the_cache(group):
 
 def test_several_block_tables_are_refused():
     with pytest.raises(ValueError, match="block tables"):
-        kv_cache.by_layer(Object(kv_cache_groups=[*GROUPS.values()]))
+        OneBlockTable().initialize_kv_cache(Object(kv_cache_groups=[*GROUPS.values()]))
 
 
 @pytest.mark.parametrize(("rows", "second"), [(3, [1, 2]), (8, [4, 5])], ids=["packed", "spaced"])
 def test_each_request_gets_its_own_grammar_masks(rows, second):
-    runner, work = Object(), Object(scheduled_spec_decode_tokens={"b": [7]})
+    step = Object(scheduled_spec_decode_tokens={"b": [7]})
     masks = Object(structured_output_request_ids=["a", "b"], grammar_bitmask=np.arange(rows))
-    plugin_sampler.begin_step(runner, work, masks)
-    assert {id: it.tolist() for id, it in runner._forge_step.grammars.items()} == {
+    assert {id: it.tolist() for id, it in masks_by_request(masks, step).items()} == {
         "a": [0],
         "b": second,
     }
-
-
-def test_the_token_of_an_unfinished_chunk_is_not_kept(monkeypatch):
-    monkeypatch.setattr(kept_tokens, "HostCopy", lambda it: Object(tokens=it.tolist()))
-    requests = {id: Object(num_tokens=9, output_token_ids=[]) for id in ("done", "chunk")}
-    batch = Object(req_ids=[*requests], num_computed_tokens_cpu=np.array([8, 0, 0]))
-    runner = Object(requests=requests, input_batch=batch)
-    work = Object(num_scheduled_tokens={"done": 1, "chunk": 8})
-    kept_tokens.keep(runner, work, torch.tensor([[41], [42]]))
-    assert [kept_tokens.of(runner, id) for id in requests] == [[41], []]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from forge_transforms.hpu.runtime.quantization import is_eight_bit
+from forge_transforms.hpu.features.quantization.runtime.schemes import is_eight_bit
 
 FP8, INT8 = {"num_bits": 8, "type": "float"}, {"num_bits": 8, "type": "int"}
 CHANNEL, BLOCK = {"strategy": "channel"}, {"strategy": "block", "block_structure": [128, 128]}

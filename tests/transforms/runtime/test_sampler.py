@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from benchmarks.contenders import Forged, Params
-from forge_transforms.hpu.runtime.sampling import custom, plugin_sampler
-from forge_transforms.hpu.runtime.sampling.output_rules import Markers
-from forge_transforms.hpu.runtime.sampling.sampler import Rows
+from forge_transforms.hpu.features.sampling.runtime import custom
+from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
+from forge_transforms.hpu.features.sampling.runtime.sampler import Rows
 from tests.support import bias_cases
 from tests.support.operators import Recorder
 from tests.support.sampling import VOCAB_SIZE, Batch, draw_many, random_request, request, sampler
@@ -23,7 +23,7 @@ FLAT = torch.zeros(4, VOCAB_SIZE)
 @pytest.fixture(autouse=True)
 def containers(monkeypatch):
     """vLLM's plain containers, which is all that these tests need of it."""
-    outputs = SimpleNamespace(SamplerOutput=lambda *it: it, LogprobsLists=lambda *it: it)
+    outputs = SimpleNamespace(LogprobsLists=lambda *it: it)
     processors = SimpleNamespace(BatchUpdate=SimpleNamespace)
     monkeypatch.setitem(sys.modules, "vllm.v1.outputs", outputs)
     monkeypatch.setitem(sys.modules, "vllm.v1.sample.logits_processor", processors)
@@ -71,17 +71,17 @@ def test_drafts_change_no_token_and_each_token_has_its_logprob(seed):
     requests = [unsorted_request(chance, seed=7, logprobs=0) for _ in range(4)]
     wanted = [alone(it, 30) for it in requests]
     forged = Forged(requests, VOCAB_SIZE, torch.device("cpu"), sampler().options.fast_methods)
-    runner, ids, accepted = forged.runner, forged.batch.req_ids, 0
+    ids, accepted = forged.batch.req_ids, 0
     for _ in range(6):
         rows = []
         for id, it, tokens in zip(ids, requests, wanted, strict=True):
             coming = tokens[len(it.output_token_ids) :][: 3 if id == "0" else chance.randrange(4)]
             drafts = [token if chance.random() < 0.7 else 1 for token in coming]
-            forged.work.scheduled_spec_decode_tokens[id] = drafts
+            forged.step.scheduled_spec_decode_tokens[id] = drafts
             outputs = [it.output_token_ids + drafts[:ahead] for ahead in range(4)]
             rows += [logits_of(replace(it, output_token_ids=output)) for output in outputs]
-        sampled, _ = forged(torch.stack(rows + rows[:4]))
-        scored, _, _, starts = plugin_sampler.logprobs(runner)
+        sampled = forged(torch.stack(rows + rows[:4])).sampled_token_ids
+        scored, _, _, starts = forged.sampling.logprobs(forged.batch)
         for row, it in enumerate(requests):
             tokens = [token for token in sampled[row].tolist() if token >= 0]
             assert scored[starts[row] : starts[row + 1], 0].tolist() == tokens
@@ -127,10 +127,10 @@ def test_one_edit_gives_the_bits_of_the_three_bias_stages(name):
 
 def test_an_id_may_come_back_as_another_request():
     forged = Forged([request(logit_bias={5: 9})], VOCAB_SIZE, torch.device("cpu"), ())
-    assert forged(FLAT.clone())[0][0] == 5
-    forged.runner.requests["0"] = request(logit_bias={6: 9})
+    assert forged(FLAT.clone()).sampled_token_ids[0] == 5
+    forged.requests["0"] = request(logit_bias={6: 9})
     forged.renew(0)
-    assert forged(FLAT.clone())[0][0] == 6
+    assert forged(FLAT.clone()).sampled_token_ids[0] == 6
 
 
 def test_a_plain_batch_runs_one_operator_even_beside_a_biased_request():

@@ -1,7 +1,5 @@
 """Let LoRA recognise a plugin's layers."""
 
-from typing import Any
-
 import torch
 
 
@@ -14,9 +12,3 @@ def is_plugin_subclass(layer: object, kind: type) -> bool:
     ancestors = (cls for cls in type(layer).__mro__ if issubclass(cls, torch.nn.Module))
     nearest = next((cls for cls in ancestors if cls.__module__.split(".")[0] == "vllm"), None)
     return nearest is kind and type(layer) is not kind
-
-
-def replace_wrapper(lora_utils: Any, old: type, new: type) -> None:
-    """Keep the place in vLLM's list of wrappers: the first that accepts a layer gets it."""
-    wrappers = lora_utils._all_lora_classes
-    lora_utils._all_lora_classes = type(wrappers)(new if cls is old else cls for cls in wrappers)

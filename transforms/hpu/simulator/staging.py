@@ -3,11 +3,12 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from forge import cache_folder
 
+from ..rules.folders import ROOT
 from . import PLATFORM_PLUGIN
 
 # A namespace package: each part of it is staged in a folder of its own.
@@ -38,7 +39,7 @@ _SIMULATION_DEFAULTS = {"VLLM_BUILD": "1.24.0.0", "VLLM_SKIP_WARMUP": "true"}
 
 def with_simulator(inherited: Mapping[str, str]) -> dict[str, str]:
     """The environment of a process that runs over the simulator."""
-    variables = with_code(inherited, Path(__file__).parent, _SIMULATION)
+    variables = with_code(inherited, Path(__file__).parent.glob("*.py"), _SIMULATION)
     variables |= {"CUDA_VISIBLE_DEVICES": "", "TORCH_DEVICE_BACKEND_AUTOLOAD": "1"}
     if "VLLM_PLUGINS" in variables:
         variables["VLLM_PLUGINS"] += f",{PLATFORM_PLUGIN}"
@@ -46,14 +47,14 @@ def with_simulator(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_code(
-    inherited: Mapping[str, str], folder: Path, beside: Mapping[str, str] | None = None
+    inherited: Mapping[str, str], paths: Iterable[Path], beside: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """The environment of a process that finds that folder's modules under `PACKAGE`."""
+    """The environment of a process that finds these modules under `PACKAGE`, as they lie here."""
     files = dict(beside or {})
-    for path in folder.glob("*.py"):
-        files[f"{PACKAGE}/{folder.name}/{path.name}"] = path.read_text(encoding="utf-8")
-    paths = str(_stage(files)), inherited.get("PYTHONPATH")
-    return {**inherited, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    for path in paths:
+        files[f"{PACKAGE}/{path.relative_to(ROOT)}"] = path.read_text(encoding="utf-8")
+    roots = str(_stage(files)), inherited.get("PYTHONPATH")
+    return {**inherited, "PYTHONPATH": os.pathsep.join(filter(None, roots))}
 
 
 def _stage(files: Mapping[str, str]) -> Path:

@@ -12,13 +12,12 @@ from typing import Any
 
 from forge import Check
 
-from ..simulator.staging import PACKAGE, with_code, with_simulator
+from ..simulator.staging import with_simulator
 from .processes import supervised
+from .staging import PROBES_FOLDER, SERVING_FOLDER, staged_name, with_checks
 
-PROBES = f"{PACKAGE}.probes"
-PROBES_FOLDER = Path(__file__).parent / "probes"
-SERVING = f"{PACKAGE}.serving"
-SERVING_FOLDER = Path(__file__).parent / "serving"
+PROBES = staged_name(PROBES_FOLDER)
+SERVING = staged_name(SERVING_FOLDER)
 LOG_LINES = 40
 SECONDS_BETWEEN_LOOKS = 0.2
 # Everything runs on one host, and a check is no usage to report.
@@ -52,9 +51,8 @@ class Interpreter:
         return [] if self.simulate else ["--card"]
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
-        """That of a process which finds both packages, and the simulator if it is asked for."""
-        merged = {**DEFAULTS, **os.environ, **variables}
-        merged = with_code(with_code(merged, PROBES_FOLDER), SERVING_FOLDER)
+        """That of a process which finds the probes, and the simulator if it is asked for."""
+        merged = with_checks({**DEFAULTS, **os.environ, **variables})
         return with_simulator(merged) if self.simulate else merged
 
     def run(

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forge import Check, discover
+from forge import Check
 
-from .. import plugin_fixes, plugin_ports
-from .interpreter import PROBES, PROBES_FOLDER, Interpreter, Run
+from ..rules.folders import FOLDERS
+from .interpreter import Interpreter, Run
 from .probes._card import headline
+from .staging import PROBES_FOLDER, staged_name
 
 WORST_FIRST = ("failed", "cannot-run", "passed", "not-needed")
 
@@ -24,12 +25,11 @@ class Probe:
     needs_plugin: bool = False
 
 
-def find_probes(folder: Path = PROBES_FOLDER) -> list[Probe]:
+def find_probes() -> list[Probe]:
     """Those of vLLM's transforms, then those of the plugin's."""
-    of_plugin = {t.id for folder in (plugin_fixes, plugin_ports) for t in discover(folder.__name__)}
-    probes = map(_read_probe, sorted(folder.glob("[!_]*.py")))
-    marked = (replace(probe, needs_plugin=probe.id in of_plugin) for probe in probes)
-    return sorted(marked, key=lambda probe: probe.needs_plugin)
+    folders = PROBES_FOLDER, *(it / "probes" for it in FOLDERS)
+    probes = (_read_probe(path) for folder in folders for path in folder.glob("[!_]*.py"))
+    return sorted(probes, key=lambda probe: (probe.needs_plugin, probe.id))
 
 
 def _read_probe(path: Path) -> Probe:
@@ -37,10 +37,11 @@ def _read_probe(path: Path) -> Probe:
     steps, variables = [], {}
     for node in ast.parse(path.read_bytes()).body:
         if isinstance(node, ast.FunctionDef) and node.name.partition("_")[0] == "probe":
-            steps.append(f"{PROBES}.{path.stem}:{node.name}")
+            steps.append(f"{staged_name(path)}:{node.name}")
         elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "VARIABLES":
             variables = ast.literal_eval(node.value)
-    return Probe(path.stem.replace("_", "-"), tuple(steps), tuple(variables.items()))
+    id, needs_plugin = path.stem.replace("_", "-"), path.parent != PROBES_FOLDER
+    return Probe(id, tuple(steps), tuple(variables.items()), needs_plugin)
 
 
 def run_probes(

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 from ..device import is_hpu
 from .shapes import bucket
+
+writes: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 
 def init_copied_buffer(buffer: Any, size: int | Sequence[int], dtype: torch.dtype) -> None:
@@ -45,12 +48,12 @@ def apply_write_in_torch(tensor: Any) -> None:
         source = torch.from_numpy(np.pad(values, padding, mode="edge")).to(target.dtype)
         target.view(-1).scatter_(0, index.to(target.device), source.to(target.device))
     tensor.clear_staged_writes()
-    tensor._forge_writes = writes_applied(tensor) + 1
+    writes[tensor] = writes_applied(tensor) + 1
 
 
-def writes_applied(tensor: Any) -> int:
+def writes_applied(tensor: object) -> int:
     """How often a `StagedWriteTensor` has changed on the device."""
-    return int(getattr(tensor, "_forge_writes", 0))
+    return writes.get(tensor, 0)
 
 
 def _staged_values(tensor: Any) -> Any:

@@ -1,6 +1,7 @@
 """Stand in for the Triton launch of vLLM's `LogitBiasState`."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -8,6 +9,9 @@ import torch
 from .buffers import writes_applied
 from .shapes import Array, bucket, row_index
 from .state_tables import Tables, TimedPlan, Usage
+
+# For each of vLLM's states: the last plan, with all that it was made from.
+plans: WeakKeyDictionary[object, tuple[object, TimedPlan]] = WeakKeyDictionary()
 
 
 def apply_tables(
@@ -37,14 +41,14 @@ def apply_state(
     """Do only what the batch uses. `slots` has an entry a row, `host_slots` one a request."""
     num_rows, vocab_size = logits.shape
     key = (num_rows, vocab_size, host_slots.tobytes(), *_contents(state))
-    last_key, plan = getattr(state, "_forge_plan", (None, None))
+    last_key, plan = plans.get(state, (None, None))
     # With draft tokens, only the device knows which rows belong to which request.
     rows_known = len(host_slots) == num_rows
     if plan is None or key != last_key or not rows_known:
         tables = _tables(state, host_slots)
         usage = _usage(state, host_slots, tables, rows_known)
         plan = TimedPlan(tables, usage, slots[:num_rows], vocab_size, lookahead)
-        state._forge_plan = key, plan
+        plans[state] = key, plan
     plan.apply(logits, pos[:num_rows])
 
 

@@ -9,6 +9,7 @@ import numpy.typing as npt
 import torch
 
 Array: TypeAlias = npt.NDArray[Any]
+Backend: TypeAlias = str | Callable[..., object] | None  # for torch.compile; with None, run eagerly
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Dynamo stops compiling a function after 8 shapes, and the row buckets alone are more.
 _MANY_SHAPES = {"cache_size_limit": 512, "accumulated_cache_size_limit": 512}
@@ -51,13 +52,15 @@ def guarded(function: Function) -> Function:
     return cast(Function, call)
 
 
-def compiled(function: Function, backend: Any) -> Function:
+def compiled(function: Function, backend: Backend) -> Function:
     """One graph for each shape; without a backend, the function itself."""
     return function if backend is None else cast(Function, _compiled(function, backend))
 
 
 @cache
-def _compiled(function: Callable[..., Any], backend: Any) -> Callable[..., Any]:
+def _compiled(
+    function: Callable[..., Any], backend: str | Callable[..., object]
+) -> Callable[..., Any]:
     static = guarded(torch.compile(function, backend=backend, dynamic=False))
 
     def call(logits: torch.Tensor, *arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The plugin's real model runner, with a script for a scheduler and a formula for a model."""
+"""The plugin's real worker, with a script for a scheduler and a formula for a model."""
 
 import contextlib
 import tempfile
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -14,6 +15,14 @@ from ._support import worker_context
 VOCAB_SIZE = 4096
 BLOCK = 128
 PAD_BLOCK = 99
+NGRAMS = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_min": 1}
+_DRAFTER = "vllm_gaudi.v1.worker.hpu_model_runner.NgramProposer"
+_SETTINGS = {
+    "skip_tokenizer_init": True,
+    "max_model_len": 2 * BLOCK,
+    "max_num_seqs": 8,
+    "max_num_batched_tokens": 4 * BLOCK,
+}
 
 
 def logits_after(tokens: torch.Tensor) -> torch.Tensor:
@@ -27,37 +36,39 @@ class Request:
     prompt: list[int]
     params: Any
     blocks: list[int]
+    adapter: Any = None
+    pooling: Any = None
+    is_new: bool = True
     computed: int = 0
     output: list[int] = field(default_factory=list)
 
 
 class Script:
-    def __init__(self, runner: Any) -> None:
-        self.runner, self.requests = runner, dict[str, Request]()
+    def __init__(self, worker: Any) -> None:
+        self.worker, self.runner, self.requests = worker, worker.model_runner, dict[str, Request]()
         self.passes: list[Any] = []  # the attention metadata of each forward pass
-        runner._execute_model_generic = self._forward
-        runner.model = SimpleNamespace(compute_logits=logits_after)
-        runner._PAD_BLOCK_ID = PAD_BLOCK
+        self.runner.model = SimpleNamespace(forward=self.forward, compute_logits=logits_after)
+        self.runner._PAD_BLOCK_ID = PAD_BLOCK
         # There are no buckets, but a decode batch always has some padding.
-        runner.bucketing_manager.initialized = False
-        runner.bucketing_manager.find_decode_bucket = lambda size, blocks, *_: (size + 1, 1, blocks)
+        buckets = self.runner.bucketing_manager
+        buckets.initialized = False
+        buckets.find_decode_bucket = lambda size, blocks, *_: (size + 1, 1, blocks)
 
-    def add(self, id: str, prompt: Sequence[int], **settings: Any) -> Any:
+    def add(self, id: str, prompt: Sequence[int], **settings: Any) -> Request:
         from vllm import SamplingParams
 
         params = SamplingParams(**{"temperature": 0, **settings})
         first = 1 + 2 * len(self.requests)
         self.requests[id] = Request(list(prompt), params, [first, first + 1])
-        return params
+        return self.requests[id]
 
-    def step(
+    def plan(
         self,
         scheduled: Mapping[str, int],
         drafts: Mapping[str, list[int]] = {},
         resumed: Sequence[str] = (),
-        grammar: Any = None,
     ) -> Any:
-        """Compute so many tokens of each request, drafts included. Gives the runner's output."""
+        """What the scheduler sends to have so many tokens of each request computed."""
         from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
 
         work = SchedulerOutput.make_empty()
@@ -70,11 +81,11 @@ class Script:
             cached.resumed_req_ids = set(resumed)
         for id in scheduled:
             it = self.requests[id]
-            if id not in self.runner.requests or (as_new and id in resumed):
-                new: Any = id, it.prompt, [], it.params, None, ([*it.blocks],), it.computed, None
-                work.scheduled_new_reqs.append(
-                    NewRequestData(*new, *[it.prompt + it.output] * as_new)
-                )
+            if it.is_new or (as_new and id in resumed):
+                it.is_new, blocks = False, ([*it.blocks],)
+                new: Any = id, it.prompt, [], it.params, it.pooling, blocks, it.computed, it.adapter
+                tokens = {"prefill_token_ids": it.prompt + it.output} if as_new else {}
+                work.scheduled_new_reqs.append(NewRequestData(*new, **tokens))
                 continue
             cached.req_ids.append(id)
             if not as_new:
@@ -82,9 +93,18 @@ class Script:
             cached.new_block_ids.append((list(it.blocks),) if id in resumed else None)
             cached.num_computed_tokens.append(it.computed)
             cached.num_output_tokens.append(len(it.output))
+        return work
 
-        self.runner.execute_model(work)
-        result = self.runner.sample_tokens(grammar)
+    def step(
+        self,
+        scheduled: Mapping[str, int],
+        drafts: Mapping[str, list[int]] = {},
+        resumed: Sequence[str] = (),
+        grammar: Any = None,
+    ) -> Any:
+        """Compute so many tokens of each request, drafts included. Gives the worker's output."""
+        self.worker.execute_model(self.plan(scheduled, drafts, resumed))
+        result = self.worker.sample_tokens(grammar)
         result = result.get_output() if hasattr(result, "get_output") else result
         for id, count in scheduled.items():
             it, tokens = self.requests[id], result.sampled_token_ids[result.req_ids.index(id)]
@@ -96,41 +116,37 @@ class Script:
         for _ in range(steps):
             self.step(dict.fromkeys(ids, 1))
 
-    def allow_drafts(self) -> None:
-        """Without a drafter, which takes seconds to compile. The script gives the drafts."""
-        from vllm_gaudi.v1.worker.hpu_model_runner import RejectionSampler
-
-        runner = self.runner
-        runner.speculative_config = runner.vllm_config.speculative_config = SimpleNamespace()
-        runner.propose_draft_token_ids = lambda *_: None
-        runner.rejection_sampler = RejectionSampler(runner.sampler)
-
-    def _forward(
-        self, tokens: torch.Tensor, _: Any, metadata: Any, rows: Any, *__: Any, **___: Any
-    ) -> tuple[Any, ...]:
-        self.passes.append(metadata)
-        return tokens[:, :, None], None, None, logits_after(tokens.flatten()[rows])
+    def forward(self, input_ids: torch.Tensor, attn_metadata: Any, **_: Any) -> torch.Tensor:
+        """A token is its own hidden state."""
+        self.passes.append(attn_metadata)
+        return input_ids[:, :, None]
 
 
 @contextlib.contextmanager
-def scripted(*, asynchronous: bool, **model_settings: Any) -> Iterator[Script]:
+def scripted(*, asynchronous: bool, drafts: bool = False, **settings: Any) -> Iterator[Script]:
+    """With `drafts`, the script gives them: a real drafter takes seconds to compile."""
+    with contextlib.ExitStack() as stack:
+        if drafts:
+            settings["speculative_config"] = dict(NGRAMS)
+            idle: dict[str, Any] = {"__init__": lambda *_: None, "propose": lambda *_: []}
+            stack.enter_context(mock.patch.multiple(_DRAFTER, **idle))
+        yield Script(stack.enter_context(bare_worker(async_scheduling=asynchronous, **settings)))
+
+
+@contextlib.contextmanager
+def bare_worker(**settings: Any) -> Iterator[Any]:
+    """A worker with a runner, but with no model and no cache. `settings` go to `EngineArgs`."""
     from transformers import LlamaConfig
-    from vllm.config import ModelConfig, SchedulerConfig
-    from vllm_gaudi.v1.worker.hpu_model_runner import HPUModelRunner
+    from vllm import EngineArgs
+    from vllm_gaudi.v1.worker import hpu_worker
 
     with tempfile.TemporaryDirectory() as folder:
-        sizes = {"vocab_size": VOCAB_SIZE, "num_hidden_layers": 1}
+        sizes = {"vocab_size": VOCAB_SIZE, "num_hidden_layers": 1, "max_position_embeddings": 8192}
         LlamaConfig(architectures=["LlamaForCausalLM"], **sizes).save_pretrained(folder)
-        model = ModelConfig(
-            folder, skip_tokenizer_init=True, max_model_len=2 * BLOCK, **model_settings
-        )
-    scheduler = SchedulerConfig(
-        max_model_len=2 * BLOCK,
-        is_encoder_decoder=False,
-        max_num_seqs=8,
-        max_num_batched_tokens=4 * BLOCK,
-        async_scheduling=asynchronous,
-    )
-    context = worker_context(model_config=model, scheduler_config=scheduler)
-    with context as config, torch.device("cpu"):
-        yield Script(HPUModelRunner(config))
+        config = EngineArgs(folder, **_SETTINGS | settings).create_engine_config()
+    with worker_context(config), torch.device("cpu"):
+        worker = hpu_worker.HPUWorker(config, local_rank=0, rank=0, distributed_init_method="")
+        # As `init_device` does, which would also start the cards' communication.
+        runner = getattr(hpu_worker, "ForgedRunner", None) or hpu_worker.HPUModelRunner
+        worker.model_runner = runner(config)
+        yield worker

@@ -31,12 +31,12 @@ def only_if_ported() -> None:
 
 
 @contextlib.contextmanager
-def worker_context(**settings: object) -> Iterator[Any]:
+def worker_context(config: Any = None, **settings: object) -> Iterator[Any]:
     """Inside, vLLM's layers can be built as in a worker, on one device. Gives the `VllmConfig`."""
     from vllm.config import VllmConfig, set_current_vllm_config
     from vllm.distributed import ensure_model_parallel_initialized, init_distributed_environment
 
-    config = VllmConfig(**settings)
+    config = config or VllmConfig(**settings)
     with tempfile.TemporaryDirectory() as folder, set_current_vllm_config(config):
         init_distributed_environment(1, 0, f"file://{folder}/store", 0, "gloo")
         ensure_model_parallel_initialized(1, 1)

@@ -6,18 +6,23 @@ from typing import Any
 BLOCKS = 8
 
 
-def tiny_engine(kind: str, shape: dict[str, Any] | None = None, **settings: Any) -> Any:
+def tiny_engine(kind: str, **settings: Any) -> Any:
     """With three layers of random weights. The probe's `VARIABLES` must keep it in this process."""
     from transformers import AutoConfig, AutoModelForCausalLM
-    from vllm import LLM
 
     sizes = {"vocab_size": 256, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 3}
     heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range": 0.2}
     with tempfile.TemporaryDirectory() as folder:
-        config = AutoConfig.for_model(kind, **sizes, **heads, **shape or {})
+        config = AutoConfig.for_model(kind, **sizes, **heads)
         AutoModelForCausalLM.from_config(config).bfloat16().save_pretrained(folder)
-        limits = {"max_model_len": 256, "max_num_seqs": 4, "num_gpu_blocks_override": BLOCKS}
-        return LLM(folder, skip_tokenizer_init=True, enforce_eager=True, **limits, **settings)
+        return engine_on(folder, **settings)
+
+
+def engine_on(folder: str, **settings: Any) -> Any:
+    from vllm import LLM
+
+    limits = {"max_model_len": 256, "max_num_seqs": 4, "num_gpu_blocks_override": BLOCKS}
+    return LLM(folder, skip_tokenizer_init=True, enforce_eager=True, **limits, **settings)
 
 
 def first_scores(engine: Any, *prompts: list[int]) -> list[float]:

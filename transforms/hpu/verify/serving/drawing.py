@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from . import traits
-from .engines import BLOCK, MAX_LENGTH, Engine
+from .engine import BLOCK, MAX_LENGTH, Engine
 from .traffic import Request, Wave
 from .traits import Trait
 from .vocabulary import COMMON, successor

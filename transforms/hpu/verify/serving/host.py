@@ -20,7 +20,7 @@ from vllm.usage.usage_lib import UsageContext
 from vllm.v1.engine import EngineCoreOutputs
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
-from .engines import ADAPTERS, BLOCK, REASONING, Engine, has_slot_processors
+from .engine import ADAPTERS, BLOCK, REASONING, Engine, has_slot_processors
 from .traffic import Answer, Completion, Logprobs, Request, Wave
 
 MAX_STEPS = 3000

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import logprobs, scores
 from .chance import Pool
-from .engines import MAX_LENGTH, Engine
+from .engine import MAX_LENGTH, Engine
 from .scores import Array, Bounds
 from .traffic import Answer, Completion, Request, Wrong
 from .vocabulary import EOS, FLAT, SIZE, text

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models
 
 from . import vocabulary
-from .engines import ADAPTER_RANK, ADAPTERS, MAX_LENGTH
+from .engine import ADAPTER_RANK, ADAPTERS, MAX_LENGTH
 from .scores import Array
 from .vocabulary import COMMON, EOS, FLAT, successor
 

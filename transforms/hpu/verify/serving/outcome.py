@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..probes._card import why_refused
-from .features import Feature
+from .feature import Feature
 from .judge import Judge
 from .traffic import Died, Refused, Verdict, Wave
 

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from .engines import Engine
+from .engine import Engine
 from .traffic import Answer, Died, Refused, Wave
 
 SECONDS_TO_ANSWER = 1800  # a card compiles for minutes

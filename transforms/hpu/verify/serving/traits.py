@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from .engines import ADAPTERS, MAX_LENGTH
+from .engine import ADAPTERS, MAX_LENGTH
 from .traffic import Request
 from .vocabulary import COMMON, EOS, FLAT, SIZE, THINK_START, successor, text
 
@@ -52,6 +52,9 @@ def frequency_penalty(random: Random, request: Request) -> None:
 
 def repetition_penalty(random: Random, request: Request) -> None:
     request.params["repetition_penalty"] = random.choice([2.0, 1.5, 0.7])
+
+
+PENALTIES = (presence_penalty, frequency_penalty, repetition_penalty)
 
 
 def allowed_token_ids(random: Random, request: Request) -> None:
@@ -152,10 +155,6 @@ def choice(random: Random, request: Request) -> None:
 
 def adapter(random: Random, request: Request) -> None:
     request.adapter = random.choice(ADAPTERS)
-
-
-def prompt_embeds(random: Random, request: Request) -> None:
-    request.as_embeddings = True
 
 
 def _sampled(random: Random, request: Request, **params: float) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from .engines import Engine, has_slot_processors, restarts_thinking
+from .engine import Engine, has_slot_processors, restarts_thinking
 from .judge import Judge
 from .models import Model
 from .server import Server

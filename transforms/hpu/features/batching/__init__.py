@@ -1,0 +1,1 @@
+"""Requests that join the batch, wait, are preempted or come again."""

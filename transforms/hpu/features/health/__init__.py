@@ -1,0 +1,1 @@
+"""The health check that runs the model."""

@@ -1,0 +1,1 @@
+"""Models with Mamba or linear-attention layers."""

@@ -1,0 +1,1 @@
+"""LoRA adapters: loading them, and giving each token its own."""

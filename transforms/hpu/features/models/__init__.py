@@ -1,0 +1,1 @@
+"""Which code a model runs on, and what follows the loading of its weights."""

@@ -1,0 +1,1 @@
+"""RMSNorm through the oink operators."""

@@ -1,0 +1,1 @@
+"""The plugin's monkey-patches of vLLM."""

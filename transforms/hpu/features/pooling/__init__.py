@@ -1,0 +1,1 @@
+"""Embedders, classifiers and rerankers."""

@@ -1,0 +1,1 @@
+"""What cannot be served is refused by name."""

@@ -1,0 +1,129 @@
+"""The plugin imports all of its features at start. Those without a port are refused by name."""
+
+import ast
+from collections.abc import Iterator
+from fnmatch import fnmatch
+
+from forge import Context, Editor, syntax
+
+from ...porting.moves import FITS, is_outgrown
+from ...recipes import MODELS, PACKAGE, PLATFORM, Needs, When, recipe
+from ...recipes.hooking import add_methods
+from ...rules import features
+from .refused_code import WITHOUT_REFUSED_CODE
+
+MULTI_MODEL_SERVER = "vllm_gaudi/entrypoints/openai/multi_model_api_server.py"
+
+PORTED = (features.EIGHT_BITS, features.TOOL_PARSERS)
+REFUSED = [name for name in features.FEATURES if name not in PORTED]
+# The Transformers backend serves these, once vLLM has no model of its own for them.
+PLAIN_MODELS = {
+    "vllm_gaudi.models.gpt_bigcode": "vllm.model_executor.models.gpt_bigcode",
+    "vllm_gaudi.models.hunyuan_v1": "vllm.model_executor.models.hunyuan_v1",
+    "vllm_gaudi.models.seed_oss": "vllm.model_executor.models.seed_oss",
+    "vllm_gaudi.models.starcoder2": "vllm.model_executor.models.starcoder2",
+}
+_VERIFY_QUANTIZATION = """
+@classmethod
+def verify_quantization(cls, quant: str) -> None:
+    {unported}.check_quantization(quant, "{release}")
+"""
+
+
+def _feature_of(module: str) -> str | None:
+    for feature, patterns in features.FEATURES.items():
+        if any(fnmatch(module, pattern) for pattern in patterns):
+            return feature
+    return None
+
+
+def _load_only_ported(context: Context) -> None:
+    package, models = context.file(PACKAGE.path), context.file(MODELS.path)
+    going = {package: [], models: [registration for registration, _, _ in _overrides(models)]}
+    going[models] += [
+        it for it in models.near(ast.ImportFrom, "vllm_gaudi.") if _feature_of(str(it.module))
+    ]
+    for file, statements in going.items():
+        for statement in file.near(ast.Import, "vllm_gaudi."):
+            module, outer = statement.names[0].name, file.parent(statement)
+            if (feature := _feature_of(module)) in PORTED:
+                file.replace(statement, f'$unported.load("{feature}", "{module}")')
+            elif feature and isinstance(outer, ast.If) and outer.body == [statement]:
+                statements.append(outer)
+            elif feature:
+                statements.append(statement)
+        file.remove(*statements, with_comments=True)
+
+
+def _overrides(file: Editor) -> Iterator[tuple[ast.stmt, str, str]]:
+    """The registrations of models that have no port: each with its architecture and module."""
+    for call in file.find("$_.register_model($*_)"):
+        match call.node.args:
+            case [ast.Constant(str(name)), ast.Constant(str(home))]:
+                if _feature_of(module := home.partition(":")[0]):
+                    yield call.statement, name, module
+
+
+def _refuse_at_start(context: Context) -> None:
+    file, release = context.file(PLATFORM.path), context.main.made_for
+    architectures = [
+        name
+        for _, name, module in _overrides(context.file(MODELS.path))
+        if _feature_of(module) == features.OVERRIDES
+        and (module not in PLAIN_MODELS or context.has(PLAIN_MODELS[module]))
+    ]
+    hook = file.function("HpuPlatform.check_and_update_config")
+    check = f'$unported.check_config($config, "{release}", overridden={sorted(architectures)})'
+    # After `plugin-refusals`, which names what no release has.
+    file.insert_after(syntax.body(hook)[0], check, config=syntax.parameters(hook)[1])
+    code = _VERIFY_QUANTIZATION.format(
+        unported=file.runtime("plugin.refusals.unported"), release=release
+    )
+    add_methods(file, file.function("HpuPlatform.get_punica_wrapper"), code)
+
+
+def _refuse_multi_model(context: Context) -> None:
+    refusal = f'$unported.refuse("{features.MULTI_MODEL}", "{context.main.made_for}")'
+    file = context.file(PACKAGE.path)
+    for patch in file.near(ast.ImportFrom, "install_engine_core_patch"):
+        file.replace(patch, refusal)
+        for call in file.calls(f"{patch.module}.install_engine_core_patch"):
+            file.remove(file.statement(call))
+    if context.exists(MULTI_MODEL_SERVER):
+        server = context.file(MULTI_MODEL_SERVER)
+        *others, last = server.tree.body[ast.get_docstring(server.tree) is not None :]
+        server.remove(*others, with_comments=True)
+        server.replace(last, f"from vllm._forge.plugin.refusals import unported\n\n{refusal[1:]}")
+
+
+def _declare(context: Context) -> None:
+    for feature in REFUSED:
+        context.refuse(feature, f"not ported; the plugin has it with vLLM {context.main.made_for}")
+
+
+TRANSFORM = recipe(
+    id="port-features",
+    summary="Refuse by name the plugin's features that are not ported to this vLLM",
+    fault="An ImportError in one optional module of the plugin stops every model.",
+    why=(
+        "The plugin imports all of its features at start. Leaving one out is not enough, since "
+        "vLLM's CUDA code would take its place."
+    ),
+    change=(
+        "Only ported features are imported, and the runner loses its paths for EAGLE. An engine "
+        "that needs another feature does not start, and names the release that has it."
+    ),
+    not_needed=FITS,
+    files=(PACKAGE.path, MODELS.path, PLATFORM.path, MULTI_MODEL_SERVER),
+    rules=[
+        When(
+            is_outgrown,
+            _load_only_ported,
+            _refuse_at_start,
+            _refuse_multi_model,
+            _declare,
+            Needs("vllm.platforms.interface.Platform", "verify_quantization(cls,quant)"),
+            *WITHOUT_REFUSED_CODE,
+        ),
+    ],
+)

@@ -1,0 +1,36 @@
+"""A feature without a port is refused at start, by name, with the release that has it."""
+
+import tempfile
+from typing import Any
+
+from ....verify.probes import expect
+from ....verify.probes._support import only_if_ported
+
+
+def probe() -> None:
+    only_if_ported()
+    from vllm.config import KVTransferConfig
+
+    connector = KVTransferConfig(kv_connector="NixlConnector", kv_role="kv_both")
+    awq = {"quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128}}
+    expect(_refusal() == "", "a plain model is refused")
+    refusals = {
+        "KV connectors": _refusal(kv_transfer_config=connector),
+        "other quantization": _refusal(hf_overrides=awq),
+    }
+    for feature, said in refusals.items():
+        expect(feature in said and "newest vLLM" in said, f"of {feature}, it says {said!r}")
+
+
+def _refusal(**settings: Any) -> str:
+    from transformers import MistralConfig
+    from vllm import EngineArgs
+
+    with tempfile.TemporaryDirectory() as folder:
+        MistralConfig(architectures=["MistralForCausalLM"]).save_pretrained(folder)
+        try:
+            arguments = {"skip_tokenizer_init": True, "max_model_len": 256, **settings}
+            EngineArgs(folder, **arguments).create_engine_config()
+        except ValueError as error:
+            return str(error)
+    return ""

@@ -1,0 +1,57 @@
+"""What the runner loses with the features that `port-features` refuses."""
+
+import ast
+
+from forge import Context
+
+from ...recipes import RUNNER, Delete, Never, Patch, Step, Unless, has
+
+MIXIN = "vllm.v1.worker.kv_connector_model_runner_mixin.KVConnectorModelRunnerMixin"
+PATCHES = RUNNER.module / "apply_model_specific_patches"
+_LLAMA4, _QWEN = "vllm_gaudi.models.llama4", "vllm_gaudi.models.qwen3_next"
+
+
+def _import_models_when_needed(context: Context) -> None:
+    """The runner imports the code of some models for all of them."""
+    file, patches = PATCHES.open(context)
+    assert patches
+    fix = file.one(f"{_QWEN}.apply_hpu_qwen3_residual_fix($_)", patches)
+    for statement in patches.body:
+        if isinstance(statement, ast.ImportFrom) and statement.module in (_LLAMA4, _QWEN):
+            if statement.module == _QWEN:
+                fix.insert_before("$it", it=statement)
+            file.remove(statement)
+
+
+def _drop_connector_base(context: Context) -> None:
+    file = context.file(RUNNER.path)
+    for base in file.uses(MIXIN):
+        file.remove_item(base)
+    file.move_imports({MIXIN: None})
+
+
+WITHOUT_REFUSED_CODE: list[Step] = [
+    Never(RUNNER, "$_.use_eagle()"),
+    Never(RUNNER, "self.use_aux_hidden_state_outputs"),
+    Delete(
+        RUNNER, {"propose_eagle_decode": "c3e974c4e9af", "propose_eagle_prefill": "7691a393578e"}
+    ),
+    Never(PATCHES, f"{_LLAMA4}.is_hpu_llama4_model($_)"),
+    Patch(PATCHES, "- _init_mamba_split_weights($_)"),
+    Delete(RUNNER.module, {"_init_mamba_split_weights": "c1292c6d63dd"}),
+    _import_models_when_needed,
+    Unless(
+        has(MIXIN),
+        _drop_connector_base,
+        Patch(
+            RUNNER / "execute_model",
+            """
+            - if not has_kv_transfer_group() or $_:
+            -     return $nothing
+            + return $nothing
+
+            - return self.kv_connector_no_forward($*_)
+            """,
+        ),
+    ),
+]

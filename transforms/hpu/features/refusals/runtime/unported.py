@@ -1,0 +1,70 @@
+"""On a vLLM later than the plugin's own, refuse by name the features that have no port."""
+
+import importlib
+import logging
+import os
+from collections.abc import Collection, Iterator
+from typing import NoReturn
+
+from ....runtime.plugin.configs import Config
+from ...quantization.runtime.schemes import is_eight_bit
+
+_EIGHT_BITS = "FP8 and W8A8 checkpoints"
+_WITH_STATE = {"conv", "linear_attention", "mamba"}
+_broken: dict[str, Exception] = {}
+
+
+def load(feature: str, module: str) -> None:
+    """A module that fails must not stop the models that don't need it."""
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        _broken[feature] = error
+        logging.getLogger("vllm").warning("Gaudi's %s did not load: %r", feature, error)
+
+
+def refuse(feature: str, release: str) -> NoReturn:
+    raise ValueError(
+        f"Not supported on Gaudi with this vLLM: {feature}. "
+        f"The newest vLLM for which the plugin has that is {release}."
+    ) from _broken.get(feature)
+
+
+def check_quantization(method: str, release: str) -> None:
+    if method not in ("fp8", "compressed-tensors"):
+        refuse(f"other quantization ({method})", release)
+
+
+def check_config(config: Config, release: str, overridden: Collection[str]) -> None:
+    if config.model_config is not None:
+        for feature in (*_of_settings(config), *_of_model(config, overridden)):
+            refuse(feature, release)
+
+
+def _of_settings(config: Config) -> Iterator[str]:
+    cache, drafts = config.cache_config, config.speculative_config
+    if config.kv_transfer_config or config.ec_transfer_config or cache.kv_offloading_size:
+        yield "KV connectors"
+    if drafts and drafts.method != "ngram":
+        yield f"EAGLE and other drafts than n-grams ({drafts.method})"
+    if cache.cache_dtype not in ("auto", "bfloat16"):
+        yield f"other quantization (a KV cache of {cache.cache_dtype})"
+    if os.environ.get("QUANT_CONFIG"):
+        yield "other quantization (QUANT_CONFIG)"
+
+
+def _of_model(config: Config, overridden: Collection[str]) -> Iterator[str]:
+    model = config.model_config
+    if model.is_multimodal_model:
+        yield "multimodal models"
+    # A model of the Transformers backend shows it only in its config.
+    layers = getattr(model.hf_text_config, "layer_types", None) or ()
+    if model.is_hybrid or model.is_attention_free or _WITH_STATE.intersection(layers):
+        yield "hybrid models"
+    if model.use_mla:
+        yield "MLA"
+    yield from (f"model overrides ({name})" for name in model.architectures if name in overridden)
+    if model.quantization and not is_eight_bit(config):
+        yield f"other quantization (this kind of {model.quantization})"
+    if model.quantization and _EIGHT_BITS in _broken:
+        yield _EIGHT_BITS

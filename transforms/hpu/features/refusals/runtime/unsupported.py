@@ -1,0 +1,146 @@
+"""Refuse by name what Intel's model runner would answer wrongly, or die of."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ....runtime.plugin.configs import Config
+from ....runtime.plugin.requests import SamplingParams
+
+Prompt = Mapping[str, Any]  # its keys differ by its type
+
+_NO_ALIBI = (
+    "ALiBi attention is not supported on Gaudi: with any settings, the plugin leaves the position "
+    "bias out. Use a model with rotary or learned positions."
+)
+
+# vLLM does not tell the platform which of a process's engines a request is for.
+_largest_vocabulary = _longest_context = 0
+
+
+def check_config(config: Config) -> None:
+    global _largest_vocabulary, _longest_context
+    if config.model_config is not None:
+        _drop_needless_window(config)
+        if reasons := [*_against_model(config), *_against_settings(config)]:
+            raise ValueError(" ".join(reasons))
+        _largest_vocabulary = max(_largest_vocabulary, config.model_config.get_vocab_size())
+        _longest_context = max(_longest_context, config.model_config.max_model_len)
+
+
+def check_attention(alibi_slopes: object) -> None:
+    """For the models whose config does not show their ALiBi."""
+    if alibi_slopes is not None:
+        raise ValueError(_NO_ALIBI)
+
+
+def check_request(prompt: Prompt, params: SamplingParams, refused_fields: Sequence[str]) -> None:
+    from vllm.exceptions import VLLMValidationError
+
+    for parameter, reason in _against_request(prompt, params, refused_fields):
+        # The server answers 400 to vLLM's error, which in later releases is no ValueError.
+        refusal = type("Refusal", (VLLMValidationError, ValueError), {})
+        raise refusal(reason, parameter=parameter)
+
+
+def _drop_needless_window(config: Config) -> None:
+    """A window that holds the whole context hides nothing, and only costs masks."""
+    model = config.model_config
+    if (config.cache_config.sliding_window or 0) >= model.max_model_len > 0:
+        config.cache_config.sliding_window = model.hf_text_config.sliding_window = None
+
+
+def _against_model(config: Config) -> Iterator[str]:
+    model = config.model_config
+    if model.is_encoder_decoder:
+        yield (
+            "Encoder-decoder models are not supported on Gaudi: the plugin has no cache for "
+            "cross-attention. Use a decoder-only model."
+        )
+    if model.uses_alibi:
+        yield _NO_ALIBI
+    if getattr(model.hf_text_config, "attn_logit_softcapping", None):
+        yield (
+            "Soft-capped attention is not supported on Gaudi: the plugin leaves the cap out. To "
+            "accept that, pass --hf-overrides '{\"attn_logit_softcapping\": null}'."
+        )
+    if model.runner_type == "generate" and model.get_sliding_window() and _merges_prompts():
+        yield (
+            "A sliding window is not supported on Gaudi with merged prefill: the prompts would see "
+            "each other. Unset VLLM_MERGED_PREFILL."
+        )
+    if model.runner_type == "pooling" and (model.is_hybrid or model.is_attention_free):
+        yield "Pooling with Mamba layers is not supported on Gaudi. Use an attention-only model."
+
+
+def _merges_prompts() -> bool:
+    from vllm_gaudi.extension.runtime import get_config
+
+    return bool(get_config().merged_prefill)
+
+
+def _against_settings(config: Config) -> Iterator[str]:
+    model, parallel = config.model_config, config.parallel_config
+    for flag, size in {
+        "--pipeline-parallel-size": parallel.pipeline_parallel_size,
+        "--decode-context-parallel-size": parallel.decode_context_parallel_size,
+        "--prefill-context-parallel-size": parallel.prefill_context_parallel_size,
+    }.items():
+        if size > 1:
+            yield f"{flag} above 1 is not supported on Gaudi. Use --tensor-parallel-size."
+    # Later releases keep this setting in a config of its own.
+    outputs: Any = getattr(config, "aux_output_config", model)
+    if outputs.enable_return_routed_experts:
+        yield (
+            "--enable-return-routed-experts is not supported on Gaudi: the plugin records no "
+            "routing. Start without it."
+        )
+    if getattr(config, "watermark_config", None):
+        yield "Watermarking is not supported on Gaudi. Start without a watermark config."
+    if model.runner_type == "pooling" and config.lora_config:
+        yield (
+            "LoRA for pooling models is not supported on Gaudi. Merge the adapter into the model, "
+            "and start without --enable-lora."
+        )
+
+
+def _against_request(
+    prompt: Prompt, params: SamplingParams, refused_fields: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    import vllm
+
+    if prompt["type"] == "embeds":
+        yield "prompt_embeds", "prompt_embeds is not supported on Gaudi. Send text or token ids."
+    if prompt["type"] == "token":  # a multimodal prompt's placeholders may lie outside
+        yield from _outside_vocabulary("prompt", prompt["prompt_token_ids"])
+    if not isinstance(params, vllm.SamplingParams):
+        yield from _against_pooling(prompt, params)
+        return
+    yield from _outside_vocabulary("allowed_token_ids", params.allowed_token_ids)
+    if params.min_tokens:  # only then do they index the logits
+        yield from _outside_vocabulary("stop_token_ids", params.stop_token_ids)
+        # vLLM would never end such a request, and those behind it would wait.
+        room = _longest_context - len(prompt.get("prompt_token_ids") or ())
+        if 0 < room < params.min_tokens:
+            yield "min_tokens", f"min_tokens does not fit the context. Ask for at most {room}."
+    defaults = vllm.SamplingParams()
+    for name in refused_fields:
+        value, default = getattr(params, name), getattr(defaults, name)
+        if value is not default and (default is None or value != default):
+            yield name, f"{name} is not supported on Gaudi. Leave it at its default, {default!r}."
+
+
+def _against_pooling(prompt: Prompt, params: object) -> Iterator[tuple[str, str]]:
+    if prompt["type"] == "multimodal" and any(prompt["mm_placeholders"].values()):
+        yield "prompt", "Pooling of images, audio or video is not supported on Gaudi. Send text."
+    if getattr(params, "late_interaction_params", None):
+        reason = (
+            "Late interaction in the worker is not supported on Gaudi. Start the server with "
+            "--no-enable-flash-late-interaction."
+        )
+        yield "late_interaction_params", reason
+
+
+def _outside_vocabulary(name: str, ids: Sequence[int] | None) -> Iterator[tuple[str, str]]:
+    if ids and _largest_vocabulary and not 0 <= min(ids) <= max(ids) < _largest_vocabulary:
+        last = _largest_vocabulary - 1
+        yield name, f"{name} has a token id outside the model's vocabulary. Use 0 to {last}."

@@ -1,0 +1,1 @@
+"""Each request is sampled by its own settings, with its grammar, its drafts and its logprobs."""

@@ -1,0 +1,57 @@
+"""Randomness that depends only on a request's seed, a position in its output and a token.
+
+A draw multiplies each weight by the inverse of an exponential variate, and takes the largest. The
+variates come from a fixed table, which each row walks with a start and a stride of its own. So no
+generator has a state that padding, preemption or a rejected draft token could advance, and a tiny
+change of the logits seldom changes the token.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ....runtime.sampling.shapes import Array
+
+SIZE = 4_194_301  # a prime, so that no stride returns to its start early
+_STRIDES = 2048  # times a token id, this fits the 32 bits in which Gaudi computes indices
+_RANGES = np.array([[SIZE], [_STRIDES]])
+_GOLDEN, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
+_ROUNDS = [
+    (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),
+    (np.uint64(27), np.uint64(0x94D049BB133111EB)),
+]
+
+
+class Noise(NamedTuple):
+    table: torch.Tensor
+    starts: torch.Tensor  # a column
+    strides: torch.Tensor
+
+    def at(self, places: torch.Tensor) -> torch.Tensor:
+        """[rows, n], for `places` of that shape or of [n]."""
+        return self.table.take((self.strides * places).add_(self.starts).remainder_(SIZE))
+
+
+@cache
+def variates() -> Array:
+    """Evenly spaced quantiles, shuffled by a generator whose stream NumPy never changes."""
+    quantiles = (np.random.RandomState(0).permutation(SIZE) + 0.5) / SIZE
+    return np.float32(-1) / np.log(quantiles).astype(np.float32)
+
+
+def walks(seeds: Array, positions: Array) -> Array:
+    """[2, rows, 1]: the starts, and the strides."""
+    mixed = scrambled(seeds + positions.astype(np.uint64) * _GOLDEN)
+    result: Array = mixed.view(np.uint32).reshape(-1, 2).T % _RANGES
+    result[1] += 1
+    return result[:, :, None]
+
+
+def scrambled(values: Array) -> Array:
+    """The output function of SplitMix64."""
+    for shift, factor in _ROUNDS:
+        values = (values ^ (values >> shift)) * factor
+    result: Array = values ^ (values >> _LAST_SHIFT)
+    return result

@@ -1,0 +1,92 @@
+"""Run each of the sampler's shapes once, so that no request of a common size has to compile."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from .requests import Options
+from .sampler import Rows, Sampler
+from .tables import GROWTH, NARROWEST, width_for
+
+LONGEST_LIST = 512  # of allowed, biased, stop or banned ids
+LONGEST_HISTORY = 8192  # of distinct prompt tokens and output, under a penalty
+MOST_LOGPROBS = 32
+
+_PLAIN = {
+    **dict.fromkeys(("seed", "logprobs", "structured_outputs", "bad_words_token_ids")),
+    **dict.fromkeys(("allowed_token_ids", "logit_bias")),
+    **dict.fromkeys(("temperature", "top_k", "min_p", "min_tokens"), 0),
+    **dict.fromkeys(("frequency_penalty", "presence_penalty"), 0.0),
+    **dict.fromkeys(("top_p", "repetition_penalty"), 1.0),
+}
+# For each of some first rows: what its request asks for.
+Case = list[dict[str, Any]]
+
+
+def warm_up(options: Options, batches: Iterable[torch.Tensor], max_length: int) -> None:
+    # A sampler of its own: Gaudi may only compile during a warm-up, and leave its tables unwritten.
+    sampler = Sampler(replace(options, processors=None))
+    for logits in batches:
+        for case in _cases(options, len(logits), max_length):
+            _run(sampler, logits, case)
+
+
+def _cases(options: Options, num_rows: int, max_length: int) -> Iterator[Case]:
+    counts = [*_steps(1, 2, num_rows - 1), num_rows]
+    yield [{}]
+    for count in (1, MOST_LOGPROBS):
+        yield [{"logprobs": count}]
+        yield [{"logprobs": count, "temperature": 1.0}, {"logprob_token_ids": [0]}]
+    for method in options.methods:
+        top_k, top_p = method.example
+        random = {"temperature": 1.0, "top_k": top_k, "top_p": top_p, "min_p": 0.1}
+        for count in counts:
+            yield [random] * count
+        yield [*[random] * (num_rows - 1), {}]
+    for width in _steps(NARROWEST, GROWTH, LONGEST_LIST):
+        ids = list(range(width))
+        lists = {
+            "allowed_token_ids": ids,
+            "logit_bias": dict.fromkeys(ids, 1.0),
+            "bad_words_token_ids": [[id] for id in ids],
+            "all_stop_token_ids": ids,
+            "min_tokens": 1,
+            "structured_outputs": True,
+        }
+        for count in counts:
+            yield [lists] * count
+    if options.markers:
+        yield [{"thinking_token_budget": 0, "prompt": options.markers.start}]
+    penalties = {"repetition_penalty": 2.0, "frequency_penalty": 1.0}
+    for width in _steps(NARROWEST, GROWTH, width_for(min(max_length + 1, LONGEST_HISTORY))):
+        yield [{**penalties, "output": [0] * (width - 2)}]
+    yield [{**penalties, "allowed_token_ids": [0]}]  # the tables shrink again
+
+
+def _steps(size: int, factor: int, largest: int) -> Iterator[int]:
+    while size <= largest:
+        yield size
+        size *= factor
+
+
+def _run(sampler: Sampler, logits: torch.Tensor, case: Case) -> None:
+    case = case[: len(logits)]
+    # Equal rows share a request, since there may be more rows than the engine has requests.
+    ids: list[Any] = [str(case.index(asked)) for asked in case]
+    known = {
+        id: SimpleNamespace(
+            sampling_params=SimpleNamespace(**_PLAIN | asked),
+            prompt_token_ids=asked.get("prompt", [0]),
+            output_token_ids=asked.get("output", []),
+        )
+        for id, asked in dict(zip(ids, case, strict=True)).items()
+    }
+    lengths = [len(known[id].prompt_token_ids) + len(known[id].output_token_ids) for id in ids]
+    grammars = {0: np.full(1, -1, np.int32)} if case[0].get("structured_outputs") else {}
+    tokens, _ = sampler(logits, Rows(ids, np.array(lengths), (), grammars), known)
+    tokens.int()
+    sampler.forget(set(ids))

@@ -1,0 +1,1 @@
+"""The shapes that are compiled before the first request."""

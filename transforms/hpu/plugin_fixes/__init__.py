@@ -1,1 +1,0 @@
-"""The transforms of Intel's plugin, one module each."""

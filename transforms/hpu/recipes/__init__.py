@@ -1,0 +1,58 @@
+"""Transforms of Intel's plugin, written as lists of rules that read as their before and after."""
+
+from .asking import has, lacks, lost, takes
+from .deleting import Delete, DeleteModule, Expect, Never, Pin
+from .hooking import AddMethods, Extend, Implement, Needs, Supplies, Swap
+from .patching import Everywhere, Patch, Wherever
+from .places import (
+    ATTENTION,
+    BATCH,
+    EXPERTS,
+    MODELS,
+    PACKAGE,
+    PLATFORM,
+    RUNNER,
+    SCHEDULER,
+    WORKER,
+    Place,
+)
+from .recipe import Condition, Rule, Step, Unless, When, recipe
+from .signatures import PassOn
+
+__all__ = [
+    "ATTENTION",
+    "BATCH",
+    "EXPERTS",
+    "MODELS",
+    "PACKAGE",
+    "PLATFORM",
+    "RUNNER",
+    "SCHEDULER",
+    "WORKER",
+    "AddMethods",
+    "Condition",
+    "Delete",
+    "DeleteModule",
+    "Everywhere",
+    "Expect",
+    "Extend",
+    "Implement",
+    "Needs",
+    "Never",
+    "PassOn",
+    "Patch",
+    "Pin",
+    "Place",
+    "Rule",
+    "Step",
+    "Supplies",
+    "Swap",
+    "Unless",
+    "When",
+    "Wherever",
+    "has",
+    "lacks",
+    "lost",
+    "recipe",
+    "takes",
+]

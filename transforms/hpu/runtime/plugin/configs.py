@@ -1,0 +1,96 @@
+"""What forge reads of vLLM's settings. One that some releases lack is read with `getattr`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+import torch
+
+if TYPE_CHECKING:
+    from transformers import PretrainedConfig
+
+
+class Architecture(Protocol):
+    """`vllm.config.model_arch.ModelArchitectureConfig`"""
+
+    quantization_config: Mapping[str, Any] | None
+
+
+class ModelConfig(Protocol):
+    """`vllm.config.model.ModelConfig`"""
+
+    architectures: list[str]
+    hf_text_config: "PretrainedConfig"
+    is_attention_free: bool
+    is_encoder_decoder: bool
+    is_hybrid: bool
+    is_moe: bool
+    is_multimodal_model: bool
+    logits_processors: list[str | type] | None
+    logprobs_mode: str
+    max_model_len: int
+    model_arch_config: Architecture
+    quantization: str | None
+    quantization_config: object
+    runner_type: str
+    seed: int | None
+    use_mla: bool
+    uses_alibi: bool
+
+    def get_sliding_window(self) -> int | None: ...
+    def get_vocab_size(self) -> int: ...
+
+
+class CacheConfig(Protocol):
+    """`vllm.config.cache.CacheConfig`"""
+
+    cache_dtype: str
+    kv_offloading_size: float | None
+    sliding_window: int | None
+
+
+class CompilationConfig(Protocol):
+    """`vllm.config.compilation.CompilationConfig`"""
+
+    static_forward_context: Mapping[str, torch.nn.Module]
+
+
+class LoraConfig(Protocol):
+    """`vllm.config.lora.LoRAConfig`"""
+
+    lora_dtype: torch.dtype
+    max_lora_rank: int
+
+
+class ParallelConfig(Protocol):
+    """`vllm.config.parallel.ParallelConfig`"""
+
+    decode_context_parallel_size: int
+    pipeline_parallel_size: int
+    prefill_context_parallel_size: int
+
+
+class SchedulerConfig(Protocol):
+    """`vllm.config.scheduler.SchedulerConfig`"""
+
+    enable_chunked_prefill: bool
+    max_num_seqs: int
+
+
+class SpeculativeConfig(Protocol):
+    """`vllm.config.speculative.SpeculativeConfig`"""
+
+    method: str
+
+
+class Config(Protocol):
+    """`vllm.config.vllm.VllmConfig`"""
+
+    cache_config: CacheConfig
+    compilation_config: CompilationConfig
+    ec_transfer_config: object
+    kv_transfer_config: object
+    lora_config: LoraConfig | None
+    model_config: ModelConfig
+    parallel_config: ParallelConfig
+    scheduler_config: SchedulerConfig
+    speculative_config: SpeculativeConfig | None

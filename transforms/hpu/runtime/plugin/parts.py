@@ -1,0 +1,92 @@
+"""What forge uses of the objects that Intel's runner holds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+import torch
+
+from ..sampling.shapes import Array
+from .requests import LoraRequest
+
+Bucket = tuple[int, int, int]
+"""A shape that a batch is padded to: its rows, the tokens of each, and its blocks."""
+
+
+class Model(Protocol):
+    """vLLM's model, or the plugin's wrapper around it."""
+
+    forward: Any  # its arguments and results differ from model to model
+
+    def compute_logits(self, hidden_states: torch.Tensor, /) -> torch.Tensor: ...
+    def pooler(
+        self, *, hidden_states: torch.Tensor, pooling_metadata: object
+    ) -> Sequence[torch.Tensor | None]: ...
+
+
+class LogitsProcessors(Protocol):
+    @property
+    def all(self) -> Iterable[object]: ...
+
+
+class InputBatch(Protocol):
+    """`vllm_gaudi.v1.worker.hpu_input_batch.InputBatch`"""
+
+    logitsprocs: LogitsProcessors
+    lora_id_to_lora_request: Mapping[int, LoraRequest]
+    max_num_reqs: int
+    num_computed_tokens_cpu: Array
+    num_prompt_tokens: Array
+    num_tokens_no_spec: Array
+    prev_req_id_to_index: Mapping[str, int] | None
+    req_id_to_index: Mapping[str, int]
+    req_ids: list[str]
+    token_ids_cpu: Array
+    vocab_size: int
+
+    def condense(self, empty_req_indices: list[int]) -> None: ...
+    def remove_request(self, req_id: str) -> int | None: ...
+
+
+class Prompts(Protocol):
+    """`vllm_gaudi.v1.worker.hpu_model_runner.BatchContents`"""
+
+    req_ids: list[str]
+
+
+class Buckets(Protocol):
+    """`vllm_gaudi.extension.bucketing.common.HPUBucketingManager`"""
+
+    decode_buckets: list[Bucket]
+    num_hpu_blocks: int
+    num_speculative_tokens: int
+
+    def generate_decode_buckets(self) -> None: ...
+    def get_bucketing_strategy(self) -> object: ...
+
+
+class Slots(Protocol):
+    """`vllm.utils.cache.LRUCache`"""
+
+    capacity: int
+    pinned_items: set[int]
+
+
+class LoadedAdapters(Protocol):
+    """`vllm.lora.model_manager.LRUCacheLoRAModelManager`"""
+
+    lora_index_to_id: list[int | None]
+    _active_adapters: Slots
+    _registered_adapters: Slots
+
+    def list_adapters(self) -> Mapping[int, object]: ...
+
+
+class LoraManager(Protocol):
+    """`vllm.lora.worker_manager.LRUCacheWorkerLoRAManager`"""
+
+    _adapter_manager: LoadedAdapters
+
+    def add_adapter(self, lora_request: LoraRequest) -> bool: ...
+    def list_adapters(self) -> set[int]: ...
+    def pin_adapter(self, adapter_id: int) -> bool: ...
+    def remove_adapter(self, adapter_id: int) -> bool: ...

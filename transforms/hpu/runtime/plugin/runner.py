@@ -1,0 +1,118 @@
+"""All that forge's behaviours use or override of Intel's runner and worker."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+import torch
+
+from ..sampling.shapes import Array
+from .caches import Caches, Spec
+from .configs import Config, LoraConfig
+from .parts import Bucket, Buckets, InputBatch, LoraManager, Model, Prompts
+from .requests import LoraRequest, RequestState
+from .step import Answer, Step
+
+if TYPE_CHECKING:
+    from vllm.lora.layers import LoRAMapping
+    from vllm.v1.core.sched.output import GrammarOutput
+    from vllm.v1.outputs import AsyncModelRunnerOutput
+
+    class Runner(Protocol):
+        """`vllm_gaudi.v1.worker.hpu_model_runner.HPUModelRunner`"""
+
+        # Settings
+        vllm_config: Config
+        device: torch.device
+        dtype: torch.dtype
+        block_size: int
+        hidden_size: int
+        max_model_len: int
+        max_prefill_batch_size: int
+        lora_config: LoraConfig | None
+        mamba_chunk_size: int  # 0 for a model without Mamba layers
+        sliding_window: int
+        interleaved_sliding_window: bool
+        is_causal: bool
+        is_pooling_model: bool
+        prefill_use_fusedsdpa: bool
+        use_async_scheduling: bool
+        use_contiguous_pa: bool
+        use_merged_prefill: bool
+        _PAD_BLOCK_ID: int
+
+        # Parts
+        model: Model
+        bucketing_manager: Buckets
+        input_batch: InputBatch
+        lora_manager: LoraManager
+
+        # State
+        requests: Mapping[str, RequestState]
+        scheduler_output: Step | None  # from `execute_model` until `sample_tokens`
+        invalid_req_indices: list[int]  # under async scheduling, the rows of unfinished prompts
+        input_ids_cpu: torch.Tensor
+        input_ids_hpu: torch.Tensor
+
+        def __init__(self, vllm_config: Config, *args: Any, **kwargs: Any) -> None: ...
+        def get_kv_cache_spec(self) -> dict[str, Spec]: ...
+        def initialize_kv_cache(self, kv_cache_config: Caches) -> None: ...
+        def load_model(self) -> None: ...
+        def _dummy_run(self, max_num_batched_tokens: int) -> None: ...
+
+        # A step, in the order of its calls
+        def execute_model(
+            self, scheduler_output: Step, warmup_mode: bool = False
+        ) -> Answer | None: ...
+        def _update_states(self, scheduler_output: Step) -> bool: ...
+        def sample_tokens(
+            self, grammar_output: GrammarOutput | None, /
+        ) -> Answer | AsyncModelRunnerOutput | None: ...
+        def _prepare_inputs(self, scheduler_output: Step, *args: Any, **kwargs: Any) -> object: ...
+        def _can_merge_prefill_contents(self, lhs: Prompts, rhs: Prompts) -> bool: ...
+        def _get_prompt_bucketing_fn(self) -> Callable[[list[int], list[int]], Bucket]: ...
+        def _create_decode_input_data(
+            self,
+            num_decodes: int,
+            num_scheduled_tokens: Sequence[int],
+            context_lens: Array,
+            block_table_cpu_tensor: torch.Tensor,
+            scheduler_output: Step | None = None,
+        ) -> object: ...
+        def get_habana_paged_attn_buffers(
+            self,
+            block_tables: list[list[int]],
+            slot_mapping: list[list[int]],
+            *args: Any,
+            **kwargs: Any,
+        ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]: ...
+        def set_active_loras(
+            self, lora_requests: Iterable[LoraRequest | None], lora_mapping: LoRAMapping
+        ) -> None: ...
+        def create_lora_mask(
+            self, input_tokens: torch.Tensor, lora_ids: list[int], is_prompt: bool
+        ) -> tuple[torch.Tensor, torch.Tensor]: ...
+        def _execute_model_generic(
+            self,
+            token_ids: torch.Tensor,
+            position_ids: torch.Tensor,
+            attn_metadata: object,
+            logits_indices: torch.Tensor,
+            kv_caches: object,
+            lora_logits_mask: torch.Tensor | None,
+            lora_mask: torch.Tensor | None,
+            *args: Any,
+            **kwargs: Any,
+        ) -> object: ...
+
+    class Worker(Protocol):
+        """`vllm_gaudi.v1.worker.hpu_worker.HPUWorker`"""
+
+        model_runner: Runner
+
+else:
+
+    class Runner:
+        """Empty when it runs, so that `super()` in a behaviour reaches Intel's runner."""
+
+    class Worker:
+        pass

@@ -1,6 +1,7 @@
 """What must hold of each file that was changed or added."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -88,8 +89,11 @@ def _stranded(file: Module, gone: set[str], forged: Workspace, index: Index) -> 
     spellings = [file.name, "from {} import {}".format(*file.name.rpartition(".")[::2])]
     neighbours = forged.paths(f"{file.path.rpartition('/')[0]}/*")
     paths = {*forged.mentioning(forged.paths("*"), spellings), *neighbours}
+    word = re.compile(rb"\b(%b)\b" % "|".join(gone).encode())
     for path in forged.mentioning(sorted(paths), sorted(gone)):
-        other = Module(path, forged.sources[path]).outlined(*gone)
+        if not (mentioned := {it.decode() for it in word.findall(forged.sources[path])}):
+            continue
+        other = Module(path, forged.sources[path]).outlined(*mentioned)
         taken = {name for _, name in _imports(other)} | {*map(other.resolve, other.uses(*lost))}
         for name in sorted(lost & taken):
             if not index.imports(name):

@@ -144,10 +144,14 @@ class Index:
     def _assigns(self, kind: Definition, name: str) -> bool:
         if not (kind.file and isinstance(kind.node, ast.ClassDef)):
             return False
-        # The usual spellings first, which spares parsing each method that only reads it.
-        for words in ((f"self.{name} = ", f"self.{name}: "), (f".{name}",)):
-            if any(word.encode() in kind.file.data for word in words):
-                file = self.file(kind.file.name, *words)
+        # The usual places first, which spares parsing each method that only reads it.
+        plain, data = (f"self.{name} = ", f"self.{name}: "), kind.file.data
+        searches: list[tuple[tuple[str, ...], ...]] = [(("def __init__(",), plain), (plain, plain)]
+        if re.search(rb"\.%b\b(?!\()" % name.encode(), data):
+            searches.append(((f".{name}",), (f".{name}",)))
+        for functions, words in searches:
+            if any(word.encode() in data for word in words):
+                file = self.file(kind.file.name, *functions)
                 nodes = file.near(ast.Attribute, *words)
                 if any(_is_assigned(file, node, kind.node.name, name) for node in nodes):
                     return True

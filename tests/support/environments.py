@@ -28,10 +28,12 @@ from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
+from tests.support import bytecode
 from tests.support.releases import forged
 
 CACHE = platformdirs.user_cache_path("vllm-forge-tests") / "environments"
 UNUSED_FOR_SECONDS = 24 * 3600
+STARTUP = Path(__file__).with_name("startup.py").read_text()
 
 # The plugin imports it without declaring it. This version goes with the tests' torch.
 TORCHVISION = "torchvision==0.28.*"
@@ -56,6 +58,11 @@ class Environment:
     @property
     def site_packages(self) -> Path:
         return Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(self.root)}))
+
+    @property
+    def is_shared_pair(self) -> bool:
+        """It has Intel's plugin, and nobody changes it."""
+        return self.root.parent == CACHE and (self.site_packages / "vllm_gaudi").exists()
 
     def variables(self, **extra: str) -> dict[str, str]:
         """The process environment of a shell in which this one is activated."""
@@ -87,7 +94,8 @@ def environment(vllm: Path, plugin: Path | None = None) -> Environment:
     wheels = [wheel for wheel in (vllm, plugin) if wheel]
     base = _base(vllm, plugin)
     contents = [hashlib.sha256(_read(wheel, "RECORD")).hexdigest() for wheel in wheels]
-    return _cached("variant", [base.root.name, *contents], lambda root: install(root, vllm, plugin))
+    key = [base.root.name, *contents, STARTUP]
+    return _cached("variant", key, lambda root: install(root, vllm, plugin))
 
 
 def install(root: Path, vllm: Path, plugin: Path | None = None) -> Environment:
@@ -97,6 +105,10 @@ def install(root: Path, vllm: Path, plugin: Path | None = None) -> Environment:
     (variant.site_packages / "base.pth").write_text(f"{base.site_packages}\n")
     wheels = [wheel for wheel in (vllm, plugin) if wheel]
     _uv("pip", "install", "--python", variant.python, "--no-deps", "--no-cache", *wheels)
+    bytecode.share(variant.site_packages, base.root / "bytecode")
+    (variant.site_packages / "forge_startup.py").write_text(STARTUP)
+    start = f"import forge_startup; forge_startup.start({str(base.root / 'vllm-cache')!r})\n"
+    (variant.site_packages / "startup.pth").write_text(start)
     return variant
 
 

@@ -40,6 +40,7 @@ def run(functions, results, file, text, step):
         path.write_text(original)
         return json.loads(results.read_text().splitlines()[-1])
     try:
+        sys.dont_write_bytecode = True  # the next case may write as many bytes in the same second
         swap_code(functions, path, original, text)
         _runner.run_step(results, step)
     finally:

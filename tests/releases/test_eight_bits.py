@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.environments import environment, stock_plugin
-from tests.support.releases import forged
+from tests.support.releases import LATER, forged
 from tests.support.verifying import simulate_script
 
 # FP8 rounds each layer's inputs, which the reference does not: that costs up to 0.05.
@@ -26,7 +26,7 @@ KINDS = (
 )
 
 
-@pytest.mark.parametrize("version", ["0.26.0", "0.30.0", "0.35.0"])
+@pytest.mark.parametrize("version", ["0.26.0", *LATER])
 def test_each_kind_is_served_as_its_weights_say(tmp_path, version):
     vllm = forged(version, "--plugin", stock_plugin())
     env = environment(vllm, next(vllm.parent.glob("vllm_gaudi-*.whl")))

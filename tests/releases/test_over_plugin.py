@@ -2,16 +2,14 @@
 
 import pytest
 
-from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.model import try_model
 from tests.support.environments import VARIABLES, environment, stock_plugin
 from tests.support.model import real_model
 from tests.support.releases import forged
-from tests.support.verifying import names, simulate_script, verify
+from tests.support.verifying import PLUGIN_FAULTS, names, simulate_script, verify
 
 VERSION = "0.26.0"
-PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 
 @pytest.fixture
@@ -25,18 +23,6 @@ def both_forged():
 def plugin_unmodified():
     plugin = stock_plugin()
     return environment(forged(VERSION), plugin)
-
-
-def test_the_companion_passes_every_probe_and_replaces_nothing_in_vllm(both_forged):
-    status, facts, checks = verify(both_forged, "--model", real_model())
-    assert names(checks, "failed", "cannot-run", "warning") == set(), checks
-    assert status == 0
-    assert names(checks, "passed") >= PLUGIN_FAULTS | {"pair", "model logprobs", "model shutdown"}
-    assert facts["platform"] == "vllm_gaudi.platform.HpuPlatform"
-    assert {name.split(".")[0] for name in facts["plugin patches"].split()} == {
-        "torch",
-        "transformers",
-    }
 
 
 def test_the_companion_generates_when_compiled(both_forged, monkeypatch):
@@ -85,5 +71,5 @@ def test_lora_on_chunked_layers_and_oink_during_generation(both_forged, tmp_path
 
 def test_any_import_order_gives_the_fixes_and_intels_platform(both_forged):
     firsts = ["vllm_gaudi", "habana_frameworks.torch", "vllm.v1.sample.sampler"]
-    results = simulate_script(both_forged, "import_order.py", *firsts)
+    results = simulate_script(both_forged, "import_order.py", *firsts, afresh=True)
     assert results == {first: ["HpuPlatform", [4] * 5] for first in firsts}

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support import releases
 from tests.support.environments import environment, simulated, stock_plugin
+from tests.support.forks import fork
 from tests.support.mixed_batch import MIXED, STOP
 from tests.support.model import real_model
 
@@ -33,11 +34,11 @@ def installed(plugin_is_forged):
     return environment(vllm, companion if plugin_is_forged else stock_plugin())
 
 
-def mixed_batch(launch, *arguments, **variables):
+def mixed_batch(env, *arguments, **variables):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "result.json")
-        command = "python", "-m", "tests.support.mixed_batch", real_model(), file, *arguments
-        process = launch(*command, cwd=releases.ROOT, **variables)
+        command = "-m", "tests.support.mixed_batch", real_model(), file, *arguments
+        process = fork(env, *command, cwd=releases.ROOT, **variables)
         assert process.returncode == 0, process.stdout[-3000:] + process.stderr[-6000:]
         return json.loads(file.read_text())
 
@@ -49,7 +50,7 @@ def generated(*, forged, asynchronous, compiled, drafts=False):
         drafter = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 3}
         options["speculative_config"] = drafter
     return mixed_batch(
-        installed(forged).simulate,
+        installed(forged),
         *("engine", json.dumps(options)),
         VLLM_ENABLE_V1_MULTIPROCESSING="0",  # so that requests join at exact steps
     )
@@ -138,5 +139,5 @@ def serving(env, log):
 def test_the_same_through_the_server(tmp_path):
     env = installed(True)
     with serving(env, tmp_path / "server.log") as url:
-        result = mixed_batch(env.run, "client", url, NO_PROXY="127.0.0.1")
+        result = mixed_batch(env, "client", url, NO_PROXY="127.0.0.1")
     assert mistreated(result) == set(), result["mixed"]

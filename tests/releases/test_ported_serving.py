@@ -1,7 +1,4 @@
-"""Intel's real plugin, ported to later releases and simulated: what it serves.
-
-FORGE_TEST_RELEASES names other releases than the pinned ones, with spaces between.
-"""
+"""Intel's real plugin, ported to later releases and simulated: what it serves."""
 
 import json
 import os
@@ -9,12 +6,12 @@ import os
 import pytest
 
 from forge_transforms.hpu.verify.serving.engines import ENGINES
+from tests.support.forks import fork
 from tests.support.model import real_model
 from tests.support.releases import LATER
 from tests.support.traffic import pair, send
 from tests.support.verifying import SCRIPTS, names, simulate_script, verify
 
-RELEASES = os.environ.get("FORGE_TEST_RELEASES", "0.28.0 0.30.0 0.32.0 0.34.0 0.35.0").split()
 NEWEST = LATER[-1]
 TOLERANCE = 0.15  # of a logprob
 
@@ -34,7 +31,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("version", RELEASES)
+@pytest.mark.parametrize("version", LATER)
 def test_each_probe_passes_and_each_feature_is_right(version):
     status, _, checks = verify(pair("forged", version), "--serving")
     assert [checks[name] for name in names(checks, "failed", "wrong", "cannot-run")] == []
@@ -42,11 +39,16 @@ def test_each_probe_passes_and_each_feature_is_right(version):
     assert status == 0
 
 
-@pytest.mark.parametrize("version", RELEASES)
-def test_two_cards_experts_the_transformers_backend_and_a_reranker(version, tmp_path):
-    env = pair("forged", version)
-    status, report = send(env, "two-cards", "experts", "transformers", "--count", 20)
+@pytest.mark.parametrize("version", LATER[:-1])  # the newest's random traffic begins with this
+def test_two_cards_experts_and_the_transformers_backend(version):
+    engines = "two-cards", "experts", "transformers"
+    status, report = send(pair("forged", version), *engines, "--count", 20)
     assert status == 0, report
+
+
+@pytest.mark.parametrize("version", LATER)
+def test_a_reranker(version, tmp_path):
+    env = pair("forged", version)
     errors = simulate_script(env, "tiny_reranker.py", tmp_path, VLLM_ENABLE_V1_MULTIPROCESSING="0")
     assert max(errors) < 0.06
 
@@ -64,13 +66,13 @@ def test_random_traffic_on_the_newest(engine):
     assert status == 0, report
 
 
-@pytest.mark.parametrize("version", RELEASES)
+@pytest.mark.parametrize("version", LATER)
 def test_a_real_model_gives_transformers_tokens_through_the_server(version):
     # Each token leads by 0.5 or more, so the server's bfloat16 chooses as float32 does.
     prompt = "The capital of France is Paris. The capital of Italy is"
     env, request = pair("forged", version), (real_model(), prompt, "8")
     served = simulate_script(env, "real_server.py", *request)
-    reference = env.simulate("python", SCRIPTS / "reference.py", *request)
+    reference = fork(env, SCRIPTS / "reference.py", *request)
     tokens, _ = json.loads(reference.stdout.splitlines()[-1])
     routes = {"/health": 200, "/health_generate": 200 if version == NEWEST else 404}
     assert served == {"routes": routes, "tokens": tokens}

@@ -11,9 +11,10 @@ import pytest
 
 from forge_transforms.hpu.verify.serving.engines import ENGINES
 from forge_transforms.hpu.verify.serving.features import FEATURES
+from tests.support.model import real_model
 from tests.support.releases import ROOT
 from tests.support.traffic import pair, send
-from tests.support.verifying import verify
+from tests.support.verifying import PLUGIN_FAULTS, names, verify
 
 WRONG_IN_THE_FIRST_RELEASE = {
     *("presence_penalty", "frequency_penalty", "repetition_penalty"),
@@ -33,14 +34,31 @@ REQUESTS |= {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
 
 
 @cache
+def verified(name):
+    model = ["--model", real_model()] if name == "forged" else []
+    return verify(pair(name), "--serving", *model)
+
+
 def served(name):
     """The exit status, and each feature's check."""
-    status, _, checks = verify(pair(name), "--serving")
+    status, _, checks = verified(name)
     return status, {feature.name: checks[f"serving {feature.name}"] for feature in FEATURES}
 
 
 def having(result, checks):
     return {name for name, check in checks.items() if check["result"] == result}
+
+
+def test_the_companion_passes_every_probe_and_replaces_nothing_in_vllm():
+    status, facts, checks = verified("forged")
+    assert names(checks, "failed", "cannot-run", "warning") == set(), checks
+    assert status == 0
+    assert names(checks, "passed") >= PLUGIN_FAULTS | {"pair", "model logprobs", "model shutdown"}
+    assert facts["platform"] == "vllm_gaudi.platform.HpuPlatform"
+    assert {name.split(".")[0] for name in facts["plugin patches"].split()} == {
+        "torch",
+        "transformers",
+    }
 
 
 def test_on_the_forged_pair_each_feature_is_right_or_refused():

@@ -21,10 +21,12 @@ from filelock import FileLock
 from forge_transforms.hpu.verify.interpreter import SERVING, Interpreter
 from forge_transforms.hpu.verify.serving import engines
 from tests.support.environments import VARIABLES, environment, stock_plugin
+from tests.support.forks import fork
 from tests.support.releases import CACHE, ROOT, forged, wheel
 
 VERSION = "0.26.0"
 FIRST_RELEASE = "4c29420"
+PROGRAM = f"{SERVING}.at_random"
 MARK = "traffic: "
 
 
@@ -63,21 +65,34 @@ def variables(env):
     return Interpreter(env.python, simulate=True).environment(VARIABLES | engines.VARIABLES)
 
 
-def send(env, *arguments, show=lambda line: None, log=False):
-    """The exit status and the report. If there is no report, the end of the log takes its place."""
-    command = [env.python, "-m", f"{SERVING}.at_random", *map(str, arguments)]
+def send(env, *arguments):
+    """The exit status and the report."""
+    ran = fork(env, "-m", PROGRAM, *arguments, **engines.VARIABLES)
+    lines = f"{ran.stdout}\n{ran.stderr}".splitlines(keepends=True)
+    return ran.returncode, "".join(_report(lines, lambda: ran.returncode))
+
+
+def watch(env, *arguments, log=False):
+    """Print the report as it comes, and give the exit status."""
+    command = [env.python, "-m", PROGRAM, *arguments]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    report, others = [], []
     with subprocess.Popen(command, env=variables(env), cwd=env.root, **streams) as process:
-        for line in process.stdout:
-            _, mark, said = line.partition(MARK)
-            (report if mark else others).append(said or line)
-            if mark or log:
-                show(said or line)
-    if process.returncode and not any(line.startswith("WRONG") for line in report):
-        report += others[-40:]
-        show("".join(others[-40:]))
-    return process.returncode, "".join(report)
+        for line in process.stdout if log else _report(process.stdout, process.wait):
+            print(line, end="", flush=True)
+    return process.returncode
+
+
+def _report(lines, status):
+    """The marked lines. If they explain no failure, the end of the log follows."""
+    others, is_explained = [], False
+    for line in lines:
+        if said := line.partition(MARK)[2]:
+            is_explained |= said.startswith("WRONG")
+            yield said
+        else:
+            others.append(line)
+    if status() and not is_explained:
+        yield from others[-40:]
 
 
 if __name__ == "__main__":
@@ -88,5 +103,4 @@ if __name__ == "__main__":
     given, rest = parser.parse_known_args()
     if "FORGE_TEST_PLUGIN_WHEEL" not in os.environ:
         parser.error("FORGE_TEST_PLUGIN_WHEEL is not set")
-    echo = lambda line: print(line, end="", flush=True)  # noqa: E731
-    sys.exit(send(pair(given.pair, given.release), *rest, show=echo, log=given.log)[0])
+    sys.exit(watch(pair(given.pair, given.release), *rest, log=given.log))

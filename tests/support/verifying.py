@@ -4,7 +4,9 @@ import json
 import sys
 from pathlib import Path
 
+from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.verify.staging import with_checks
+from tests.support.forks import fork
 
 SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
@@ -21,6 +23,7 @@ _COMMON = {
     "oink-dispatch",
 }
 FAULTS = {"0.26.0": _COMMON | {"batched-count"}, "0.35.0": _COMMON}
+PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 
 def verify(env, *options, **variables):
@@ -36,8 +39,15 @@ def names(checks, *results):
     return {name for name, check in checks.items() if check["result"] in results}
 
 
-def simulate_script(env, name, *arguments, **variables):
-    """Run a script over the simulator, and give the JSON that it prints after `RESULT`."""
-    ran = env.simulate("python", SCRIPTS / name, *arguments, **with_checks(variables))
+def simulate_script(env, name, *arguments, afresh=False, **variables):
+    """Run a script over the simulator, and give the JSON that it prints after `RESULT`.
+
+    Over Intel's plugin it runs in a fork that has vLLM imported, unless it must start `afresh`.
+    """
+    command = SCRIPTS / name, *arguments
+    if env.is_shared_pair and not afresh:
+        ran = fork(env, *command, **variables)
+    else:
+        ran = env.simulate("python", *command, **with_checks(variables))
     assert ran.returncode == 0, ran.stdout[-4000:] + ran.stderr[-4000:]
     return json.loads(ran.stdout.rpartition("RESULT ")[2].splitlines()[0])

@@ -19,7 +19,7 @@ class Server:
     """Starts its engine when a wave comes and none is running."""
 
     def __init__(self, engine: Engine, folder: Path, on_card: bool) -> None:
-        self.engine, self.folder = engine, folder
+        self.engine, self.folder, self.on_card = engine, folder, on_card
         # A fork is spared the import of vLLM, but a card can't be shared with one.
         self._context: Any = multiprocessing.get_context("spawn" if on_card else "fork")
         self._process: Any = None
@@ -28,7 +28,7 @@ class Server:
         """Raises `Died` or `Refused`."""
         if not self._process:
             self._pipe, theirs = self._context.Pipe()
-            arguments = theirs, self.engine, self.folder
+            arguments = theirs, self.engine, self.folder, self.on_card
             self._process = self._context.Process(target=_run, args=arguments)
             self._process.start()
             theirs.close()
@@ -60,7 +60,7 @@ class Server:
         return reply
 
 
-def _run(pipe: Connection, engine: Engine, folder: Path) -> None:
+def _run(pipe: Connection, engine: Engine, folder: Path, on_card: bool) -> None:
     os.environ.update(engine.variables)
     host = None
     try:
@@ -74,7 +74,8 @@ def _run(pipe: Connection, engine: Engine, folder: Path) -> None:
         kind = Refused if not host and isinstance(error, ValueError) else Died
         line = " ".join(str(error).strip().split("\n\n")[0].split())
         pipe.send(kind(f"{type(error).__name__}: {line}", traceback.format_exc()))
-    if host:
+    # Stopping takes longer than starting, and is needed only for what would outlast this process.
+    if host and (on_card or multiprocessing.active_children()):
         with contextlib.suppress(Exception):
             host.stop()
     os._exit(0)  # a broken engine's threads would keep the process alive

@@ -41,6 +41,8 @@ TEST_TOOLS = ["pytest", "pytest-asyncio", "tblib"]
 
 VARIABLES = {
     "GLOO_SOCKET_IFNAME": "lo",
+    "NUMBA_NUM_THREADS": "1",  # or the n-gram drafter gives torch threads, which spin
+    "NUMBA_OPT": "0",  # each engine compiles the drafter anew, and hardly runs it
     "OMP_NUM_THREADS": "1",
     "VLLM_HOST_IP": "127.0.0.1",
     "VLLM_NO_USAGE_STATS": "1",

@@ -48,6 +48,7 @@ def run(engine, prompts, task, abort_after_a_step=()):
 def main(folder, kind, shape, settings):
     model = make_model(folder, kind, transformers.AutoModel, **shape)
     defaults = {"max_model_len": LONGEST, "max_num_seqs": 4, "enforce_eager": True}
+    defaults["num_gpu_blocks_override"] = 64  # a compiled step copies the whole cache
     engine = LLM(folder, runner="pooling", **defaults | settings).llm_engine
     pooling = engine.model_config.pooler_config.seq_pooling_type
 

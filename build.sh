@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# ./build.sh [build options]               set up .venv, then run `forge build --target hpu`
+# ./build.sh [build options]                 set up .venv, then run `forge build --target hpu`
 # ./build.sh test [--fast] [pytest options]  set up .venv, then run the tests
+# ./build.sh lint                            set up .venv, then check style, types and imports
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 venv=$root/.venv
@@ -14,6 +15,15 @@ set_up() {
     "$venv/bin/python" -m pip install --quiet --editable "$root$2" >&2
     cp "$root/pyproject.toml" "$stamp"
 }
+
+if [ "${1:-}" = lint ]; then
+    set_up test "[test,lint]"
+    cd "$root"
+    "$venv/bin/ruff" check .
+    "$venv/bin/ruff" format --check .
+    "$venv/bin/mypy"
+    exec "$venv/bin/lint-imports" --no-cache
+fi
 
 if [ "${1:-}" != test ]; then
     set_up base ""

@@ -1,4 +1,4 @@
-"""The operator's page, simulated: the real 0.26.0 on mock layouts of Intel's images."""
+"""docs/operating.md, simulated: the real 0.26.0 on mock layouts of Intel's images."""
 
 import json
 import os
@@ -7,11 +7,12 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 from tests.support import model, releases
-from tests.support.environments import VARIABLES, requirements_of, stock_plugin
+from tests.support.environments import VARIABLES, requirements_of
 from tests.support.images import TORCH, make_image, state_of
 from tests.support.operating import blocks, clone_forge, shell
 from tests.support.wheels import members, write_files
@@ -22,7 +23,8 @@ STARTS_WITHIN_SECONDS = 900
 def stock_image(root, kind):
     """Its torch is the tests' own, listed under the version that Habana's has."""
     vllm = releases.wheel("0.26.0")
-    plugin = stock_plugin() if os.environ.get("FORGE_TEST_PLUGIN_WHEEL") else None
+    path = os.environ.get("FORGE_TEST_PLUGIN_WHEEL")
+    plugin = Path(path).resolve() if path else None
     image = make_image(root / kind, kind).add_pip().add_habanas_library(root)
     image.add(vllm, image.platlib)
     if plugin:

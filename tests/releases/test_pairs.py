@@ -28,6 +28,7 @@ def test_the_summary_of_both_fits_a_screen(tmp_path):
     assert "Feature: simple KV offloading" in result.stdout
 
 
+@pytest.mark.plugin
 @pytest.mark.parametrize("version", ["0.21.0", "0.24.0"])
 def test_older_tags_build_against_their_own_vllm(tmp_path, version):
     wheels = map(Path, os.environ.get(VARIABLE, "").split(os.pathsep))

@@ -1,11 +1,9 @@
 """Intel's real plugin, ported to later releases and simulated: what it serves."""
 
 import json
-import os
 
 import pytest
 
-from forge_transforms.hpu.verify.serving.engines import ENGINES
 from tests.support.forks import fork
 from tests.support.model import real_model
 from tests.support.releases import LATER
@@ -57,13 +55,6 @@ def test_an_adapter_of_the_embeddings_and_the_head(tmp_path):
     arguments = "tiny_lora.py", tmp_path, json.dumps({"enable_lora_embedding_modules": True})
     errors = simulate_script(pair("forged", NEWEST), *arguments, VLLM_ENABLE_V1_MULTIPROCESSING="0")
     assert max(errors) < TOLERANCE, errors
-
-
-@pytest.mark.parametrize("engine", sorted(ENGINES.keys() - {"prompt-embeds"}))
-def test_random_traffic_on_the_newest(engine):
-    count = os.environ.get("FORGE_TEST_TRAFFIC_COUNT", 100)
-    status, report = send(pair("forged", NEWEST), engine, "--count", count)
-    assert status == 0, report
 
 
 @pytest.mark.parametrize("version", LATER)

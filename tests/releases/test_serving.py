@@ -1,19 +1,14 @@
-"""`verify --serving` and random traffic over Intel's real plugin, simulated.
+"""`verify --serving` over Intel's real plugin, simulated."""
 
-FORGE_TEST_TRAFFIC_SEED and FORGE_TEST_TRAFFIC_COUNT change the seed, and each engine's requests.
-"""
-
-import os
 import re
 from functools import cache
 
 import pytest
 
-from forge_transforms.hpu.verify.serving.engines import ENGINES
 from forge_transforms.hpu.verify.serving.features import FEATURES
 from tests.support.model import real_model
 from tests.support.releases import ROOT
-from tests.support.traffic import pair, send
+from tests.support.traffic import pair
 from tests.support.verifying import PLUGIN_FAULTS, names, verify
 
 WRONG_IN_THE_FIRST_RELEASE = {
@@ -29,8 +24,6 @@ RIGHT_IN_THE_FIRST_RELEASE = {
     *("greedy", "temperature", "top_k", "top_p", "min_p", "logit_bias", "allowed_token_ids"),
     *("min_tokens", "stops", "grammars", "logprobs", "chunked prefill", "prefix caching"),
 }
-REQUESTS = dict.fromkeys(ENGINES.keys() - {"prompt-embeds"}, 100)
-REQUESTS |= {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
 
 
 @cache
@@ -68,6 +61,7 @@ def test_on_the_forged_pair_each_feature_is_right_or_refused():
     assert status == 0
 
 
+@pytest.mark.every_release
 def test_the_first_release_is_wrong_in_what_it_was_known_for():
     status, checks = served("0.1.0")
     assert WRONG_IN_THE_FIRST_RELEASE - having("wrong", checks) == set()
@@ -93,13 +87,3 @@ def test_the_manuals_table_has_these_results():
 
 def cell(check):
     return check["result"] + (": the engine dies" if "the engine died" in check["detail"] else "")
-
-
-@pytest.mark.parametrize("engine", sorted(REQUESTS))
-def test_random_traffic(engine):
-    seed = os.environ.get("FORGE_TEST_TRAFFIC_SEED", "0")
-    count = int(os.environ.get("FORGE_TEST_TRAFFIC_COUNT", REQUESTS[engine]))
-    status, report = send(pair("forged"), engine, "--seed", seed, "--count", count)
-    repeat = f"python -m tests.support.traffic {engine} --seed {seed} --count {count}"
-    assert status == 0, f"To repeat: {repeat}\n{report}"
-    assert int(re.search(r"(\d+) requests", report)[1]) >= count

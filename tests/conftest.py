@@ -1,0 +1,1 @@
+pytest_plugins = ["tests.support.selecting", "tests.support.verdicts"]

@@ -22,7 +22,7 @@ def test_without_its_ports_a_later_vllm_is_refused(tmp_path):
     out, skip = tmp_path / "out", "--skip=port-sampler"
     result = forge("build", "--source", NEWEST, "--plugin", stock_plugin(), "--out", out, skip)
     assert result.returncode == 1
-    assert "vllm.v1.sample.rejection_sampler" in result.stderr
+    assert "vllm.v1.sample.sampler" in result.stderr
     assert "pass --source 0.26.0" in result.stderr
     assert not out.exists()
 

@@ -72,16 +72,17 @@ def through_engine(model, options):
     result = _twice(engine, MIXED) | {
         "grammar": _twice(engine, WITH_GRAMMAR),
         "async": bool(runner.use_async_scheduling),
-        "compiled": hasattr(runner.sampler, "_orig_mod"),
+        "compiled": getattr(runner, "sampler_backend", None) is not None,
     }
     if not result["compiled"]:
-        recorder, sample = Recorder(), runner._run_sampling
+        name = "_sample" if hasattr(runner, "_sample") else "_run_sampling"  # forged, or stock
+        recorder, sample = Recorder(), getattr(runner, name)
 
         def recorded(*arguments):
             with recorder:
                 return sample(*arguments)
 
-        runner._run_sampling = recorded
+        setattr(runner, name, recorded)
         _generate(engine, {name: request._replace(length=2) for name, request in MIXED.items()})
         result["plain operators"] = recorder.calls
     return result

@@ -194,6 +194,7 @@ SITES = {
 
 _RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 _WORKER, _SHIPPED = "vllm_gaudi/v1/worker/hpu_worker.py", "vllm/_forge/plugin"
+_SKIP_GUARDS = "torch.compiler.set_stance(skip_guard_eval_unsafe=True)"
 PLUGIN_SITES = [
     Site("plugin_oink:probe_opting_in", "vllm_gaudi/ops/hpu_layernorm.py", "class HPURMSNorm"),
     Site("plugin_oink:probe_opting_in", _WORKER, "class HPUWorker...def __init__"),
@@ -214,13 +215,13 @@ PLUGIN_SITES = [
         _RUNNER,
         ("|= self._score_prompts(", "|= {} and self._score_prompts("),
     ),
-    Site("plugin_guards:probe", _RUNNER, "skip_guard_eval_unsafe"),
+    Site("plugin_guards:probe", _RUNNER, "self._allow_skipping_guards()", _SKIP_GUARDS),
     Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
     Site("plugin_fp8_bias:probe", "vllm_gaudi/extension/ops.py", "output = apply_fp8_linear_hpu("),
     Site(
         "plugin_inputs:probe", "vllm_gaudi/v1/worker/hpu_input_batch.py", "num_computed_tokens == 0"
     ),
-    Site("plugin_inputs:probe", _RUNNER, "scheduled_req_ids = "),
+    Site("plugin_inputs:probe", _RUNNER, "new_req_data.output_token_ids", "[]"),
     Site(
         "plugin_inputs:probe",
         f"{_SHIPPED}/batching/inputs.py",
@@ -230,11 +231,15 @@ PLUGIN_SITES = [
     *_sites(
         "plugin_drafts:probe",
         _RUNNER,
-        "is_prompt = num_computed_tokens <",
-        "for i, n in enumerate(num_blocks)",
-        "slot_mapping = block_number *",
+        (" and not spec_decode_tokens", ""),
+        ("self._divert_padding(", "print("),
     ),
-    Site("plugin_drafts:probe", f"{_SHIPPED}/drafts/rows.py", "] = drafts", "]"),
+    *_sites(
+        "plugin_drafts:probe",
+        f"{_SHIPPED}/drafts/rows.py",
+        ("] = drafts", "]"),
+        ("computed[at] + ahead if ahead < count else 0", "computed[at]"),
+    ),
 ]
 # These act while the plugin loads, so they can't share its import.
 EARLY_PLUGIN_SITES = _sites(

@@ -55,6 +55,8 @@ class Model:
             self._route_by_token(network)
         network.to(torch.bfloat16).save_pretrained(folder)
         _tokenizer().save_pretrained(folder / "tokenizer")
+        # Without a config, of any model, later releases of vLLM wait two seconds and look again.
+        (folder / "tokenizer" / "config.json").write_text('{"model_type": "bert"}')
         # Loaded anew, since the cast has also rounded the rotary frequencies.
         base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
         self.networks: dict[int | None, Any] = {None: base.requires_grad_(False)}

@@ -219,7 +219,10 @@ PLUGIN_SITES = [
     Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
     Site("plugin_fp8_bias:probe", "vllm_gaudi/extension/ops.py", "output = apply_fp8_linear_hpu("),
     Site(
-        "plugin_inputs:probe", "vllm_gaudi/v1/worker/hpu_input_batch.py", "num_computed_tokens == 0"
+        "plugin_inputs:probe",
+        "vllm_gaudi/v1/worker/hpu_input_batch.py",
+        " + 1 < request.num_tokens",
+        " == 0",
     ),
     Site("plugin_inputs:probe", _RUNNER, "new_req_data.output_token_ids", "[]"),
     Site(

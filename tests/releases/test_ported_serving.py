@@ -4,13 +4,13 @@ import json
 
 import pytest
 
+from forge_transforms.hpu.rules.releases import NEWEST
 from tests.support.forks import fork
 from tests.support.model import real_model
 from tests.support.releases import LATER
 from tests.support.traffic import pair, send
 from tests.support.verifying import SCRIPTS, names, simulate_script, verify
 
-NEWEST = LATER[-1]
 TOLERANCE = 0.15  # of a logprob
 
 # Every token goes to all experts, or rounding would decide which.

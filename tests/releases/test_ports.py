@@ -5,6 +5,7 @@ import json
 import pytest
 
 from forge_transforms.hpu import TARGET
+from forge_transforms.hpu.rules.releases import NEWEST
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes, run_probes
 from tests.support.environments import environment, stock_plugin
@@ -12,7 +13,6 @@ from tests.support.releases import LATER, forge, forged
 from tests.support.wheels import contents
 
 PORTS = [transform.id for transform in TARGET.transforms if transform.id.startswith("port-")]
-NEWEST = LATER[-1]
 
 
 def check(version, *options):

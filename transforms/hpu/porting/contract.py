@@ -9,6 +9,7 @@ from forge import Context, syntax
 
 from ..recipes import (
     RUNNER,
+    SHIPPED,
     WORKER,
     Everywhere,
     Extend,
@@ -21,7 +22,6 @@ from ..recipes import (
     lost,
 )
 
-SHIPPED = "vllm._forge.plugin"
 MESSAGES = "vllm.v1.core.sched.output"
 OUTPUT = "vllm.v1.outputs.ModelRunnerOutput"
 INTERFACE = "vllm.v1.kv_cache_interface"

@@ -1,7 +1,19 @@
 """vLLM describes the KV cache as one allocation, and later by other classes."""
 
-from ..recipes import PLATFORM, RUNNER, WORKER, Extend, Needs, Swap, When, has, lost, recipe
-from .contract import CACHES, INTERFACE, SHIPPED, places_layers
+from ..recipes import (
+    PLATFORM,
+    RUNNER,
+    SHIPPED,
+    WORKER,
+    Extend,
+    Needs,
+    Swap,
+    When,
+    has,
+    lost,
+    recipe,
+)
+from .contract import CACHES, INTERFACE, places_layers
 
 MANAGER = "vllm.v1.core.single_type_kv_cache_manager.FullAttentionManager"
 

@@ -2,7 +2,7 @@
 
 from .asking import has, lacks, lost, takes
 from .deleting import Delete, DeleteModule, Expect, Never, Pin
-from .hooking import AddMethods, Extend, Implement, Needs, Supplies, Swap
+from .hooking import SHIPPED, AddMethods, Extend, Implement, Needs, Supplies, Swap
 from .patching import Everywhere, Patch, Wherever
 from .places import (
     ATTENTION,
@@ -28,6 +28,7 @@ __all__ = [
     "PLATFORM",
     "RUNNER",
     "SCHEDULER",
+    "SHIPPED",
     "WORKER",
     "AddMethods",
     "Condition",

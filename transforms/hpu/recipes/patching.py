@@ -63,7 +63,10 @@ class Patch(Rule):
             if not self.least <= len(matches) <= self.most:
                 raise self.place.missing(within, f"one `{hunk.pattern}`", len(matches))
             for match in matches:
-                hunk.apply(match) if hunk.result else going.append(match.whole_statement)
+                if hunk.result:
+                    hunk.apply(match)
+                else:
+                    going.append(match.whole_statement)
             known |= _variables(matches[0]) if self.most == 1 else {}
         file.remove(*going, with_comments=True)
         file.remove_unused_imports()

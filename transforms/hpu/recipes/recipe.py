@@ -39,8 +39,7 @@ class When(Rule):
             context.each(*self.steps)
 
     def sketches(self) -> Iterator[Sketch]:
-        for step in self.steps:
-            yield from step.sketches() if isinstance(step, Rule) else ()
+        return _sketches(self.steps)
 
 
 class Unless(When):
@@ -67,7 +66,7 @@ def recipe(
         context.each(*rules)
         context.not_needed(not_needed)
 
-    sketches = [*When(lambda context: True, *rules).sketches()]
+    sketches = [*_sketches(rules)]
     paths = (sketch.place.path for sketch in sketches)
     return Transform(
         id=id,
@@ -81,6 +80,10 @@ def recipe(
         requires=requires,
         rewrite=rewrite,
     )
+
+
+def _sketches(steps: Sequence[Step]) -> Iterator[Sketch]:
+    return (sketch for step in steps if isinstance(step, Rule) for sketch in step.sketches())
 
 
 def _example(sketches: Sequence[Sketch]) -> Example:

@@ -47,7 +47,7 @@ def main(versions: tuple[str, ...], rounds: int, plugin: Path | None) -> None:
     # Installed tools have their bytecode; an editable forge must be allowed to write its own.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     target = load_target("hpu")
-    for version in versions or ("0.26.0", "0.35.0"):
+    for version in versions or ("0.26.0", "0.36.0"):
         with tempfile.TemporaryDirectory() as scratch:
             _report(target, version, plugin, rounds, Path(scratch))
     (help_time,) = _medians({"help": lambda: _run(*FORGE, "--help")}, rounds * 2).values()

@@ -9,13 +9,14 @@ from .record import changed_files
 from .rewrite import syntax
 from .rewrite.context import Context
 from .rewrite.editor import Editor, Match
-from .rewrite.outcome import Drift, Finding, Status
+from .rewrite.outcome import Drift, Finding, Status, Verdict
 from .rewrite.transform import Example, Transform, discover
 from .rewrite.workspace import Workspace
-from .target import Companion, Distribution, Target
+from .target import Baseline, Companion, Distribution, LoadedClass, Target
 from .verification import Check, Verification, VerifyRequest
 
 __all__ = [
+    "Baseline",
     "Check",
     "Companion",
     "Context",
@@ -26,12 +27,14 @@ __all__ = [
     "Finding",
     "ForgeError",
     "InstallRules",
+    "LoadedClass",
     "Manifest",
     "Match",
     "RequirementChange",
     "Status",
     "Target",
     "Transform",
+    "Verdict",
     "Verification",
     "VerifyRequest",
     "Workspace",

@@ -1,4 +1,4 @@
-"""Find the release that a transform carries code from."""
+"""Find an earlier release: transforms carry code from it, and the pairing check compares."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -87,7 +87,7 @@ class Releases:
         if os.getpid() != self._process:
             # A forked helper may be killed, and its pip would live on. Its parent does the job.
             raise ChildProcessError
-        self.note(f"This build carries code over from {self.project.name} {wanted}.")
+        self.note(f"This build also reads {self.project.name} {wanted}.")
         try:
             return cache.cached_wheel(self.project.name, wanted, self.note)
         except NoIndex as error:
@@ -103,7 +103,7 @@ class Releases:
 
     def _with_way_on(self, error: ForgeError, release: str) -> ForgeError:
         return ForgeError(
-            f"{error} This build carries code over from the stock {self.project.name} {release}: "
+            f"{error} This build also needs the stock {self.project.name} {release}: "
             "pass its wheel, sdist, checkout or environment with --carry-from."
         )
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .errors import ForgeError
 from .metadata import RequirementChange
 from .rewrite.outcome import Carried, Left, Outcome, Site, Status
+from .rewrite.seals import Seals
 
 NAME = "forge.json"
 SCHEMA = 1
@@ -28,6 +29,7 @@ class Manifest:
     additions: dict[str, str] | None = None
     """The transforms that came from `--with`, each with a digest of its code."""
     transforms: list[Outcome]
+    seals: Seals | None = None
     added: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     requirements: list[RequirementChange] = field(default_factory=list)
@@ -78,6 +80,10 @@ def _parse(data: bytes, origin: object, way_on: str) -> Manifest:
             raise ForgeError(f"{NAME} of {origin} has schema {schema}. Upgrade forge.")
         keys["transforms"] = [_outcome(entry) for entry in keys["transforms"]]
         keys["requirements"] = [_known(RequirementChange, c) for c in keys["requirements"]]
+        keys["seals"] = {
+            id: {path: {**parts} for path, parts in files.items()}
+            for id, files in keys.get("seals", {}).items()
+        } or None
         keys["source"] = {key: keys["source"][key] for key in ("name", "version", "digest")}
         return _known(Manifest, keys)
     except (ValueError, KeyError, TypeError, AttributeError) as error:

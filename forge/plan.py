@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -12,9 +14,11 @@ from packaging.version import Version
 from . import __version__, gate, manifest, metadata
 from .carrying import Releases
 from .errors import ForgeError
-from .gate.pairing import Mismatch, mismatches
 from .manifest import Manifest
 from .metadata import RequirementChange
+from .pairing.check import Pairing
+from .pairing.mismatch import Mismatch
+from .rewrite import seals
 from .rewrite.context import Main
 from .rewrite.engine import rewrite, settle, spread
 from .rewrite.notice import authors
@@ -45,6 +49,12 @@ class Part:
         changed = {path: File.of(data, path in runnable) for path, data in self.changes.items()}
         kept = {path: file for path, file in self.tree.files.items() if path not in self.removed}
         return kept | changed
+
+    @property
+    def sources(self) -> dict[str, bytes]:
+        """The Python files as they are forged."""
+        forged = {**self.tree.sources, **self.changes}
+        return {path: data for path, data in forged.items() if path not in self.removed}
 
     @cached_property
     def removed(self) -> set[str]:
@@ -77,6 +87,7 @@ class Part:
                 self.target, {o.id for o in self.outcomes if o.status is not Status.SKIPPED}
             ),
             transforms=self.outcomes,
+            seals=seals.sealed(self.outcomes, self.changes) or None,
         )
         return replace(
             base,
@@ -95,6 +106,7 @@ class Plan:
     main: Part
     companion: Part | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
+    pairing: Pairing | None = None
 
     @property
     def parts(self) -> list[Part]:
@@ -131,16 +143,17 @@ def make_plan(
     with _about_the_plugin():
         companion, check = _part(target, target.companion, plugin, selected, label, known)
     _add_runtime(main, companion)
-    forged, outcomes = {**tree.sources, **main.changes}, _all_outcomes(main, companion)
-    kept = {path: data for path, data in plugin.sources.items() if path not in companion.removed}
-    plugin = replace(plugin, sources=kept)
-    pairing = partial(mismatches, plugin, companion.changes, target.companion, forged, outcomes)
-    checks: list[Callable[[], list[Any]]] = [pairing, check]
-    with _about_the_plugin():
-        misfits, faults = spread(workspace, lambda run: run(), checks)
+    outcomes, runtime = _all_outcomes(main, companion), target.runtime_package
+    forged = companion.sources, main.sources
+    pairing = Pairing(target.companion, plugin, tree, *forged, runtime, outcomes, known.release)
+    # The folder is made here, since a forked helper may be killed before it can remove one.
+    with _about_the_plugin(), TemporaryDirectory(prefix="forge-") as scratch:
+        fit = partial(pairing.misfits, Path(scratch))
+        checks: list[Callable[[], list[Any]]] = [fit, check, pairing.changes]
+        misfits, faults, changes = spread(workspace, lambda run: run(), checks)
     _settle(companion, faults)
     _tie(companion, main)
-    return Plan(target, main, companion, misfits)
+    return Plan(target, main, companion, misfits + changes, pairing)
 
 
 def _all_outcomes(*parts: Part) -> list[Outcome]:
@@ -195,6 +208,8 @@ def _part(
 def _settle(part: Part, faults: Faults) -> None:
     earlier = part.earlier.transforms if part.earlier else []
     applied = [outcome.id for outcome in earlier if outcome.status is Status.APPLIED]
+    if part.earlier and part.earlier.seals:
+        faults = [*faults, *seals.broken(part.earlier.seals, part.tree.sources)]
     for transform, outcome in zip(part.distribution.transforms, part.outcomes, strict=True):
         if outcome.status is not Status.SKIPPED:
             settle(outcome, transform, applied, faults)

@@ -1,5 +1,6 @@
 """A target supplies everything that is specific to one package and one kind of hardware."""
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from packaging.requirements import Requirement
 from .errors import ForgeError
 from .metadata import RequirementChange
 from .project import InstallRules, Project
-from .rewrite.outcome import Finding
+from .rewrite.outcome import Finding, Verdicts
 from .rewrite.runtime import Runtime
 from .rewrite.transform import Transform
 from .rewrite.workspace import Workspace
@@ -28,6 +29,34 @@ class Distribution(Project):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoadedClass:
+    """A class of the plugin that the main distribution loads by name, and how it then uses it."""
+
+    name: str
+    files: tuple[str, ...]
+    """`fnmatch` patterns of the files in which the next three count."""
+    held_in: tuple[str, ...] = ()
+    """The variables that hold an object of it, such as `self.worker`."""
+    made_by: str = ""
+    """The variable that holds the class."""
+    made_with: str = ""
+    """A keyword that marks a dictionary as the constructor's arguments."""
+    forwarders: tuple[str, ...] = ()
+    """Functions that call the method which their first argument names."""
+    wrapper: str = ""
+    """A class of the main distribution that stands in front of it, and answers what it can."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """How things stood in a plugin's own release, so that a build need not read that."""
+
+    digest: str
+    """Of that release's Python files."""
+    forms: Mapping[str, Collection[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Companion(Distribution):
     """A plugin that is forged beside the main distribution, and then requires exactly it."""
 
@@ -37,14 +66,26 @@ class Companion(Distribution):
     """The features that are missing without it."""
     reached_modules: tuple[str, ...] = ()
     """Modules that are loaded by name, beside those of its entry points."""
-    known_misfits: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """For a module of the plugin, what it does not fit even in a released pair: `Class.name`."""
     features: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """Its optional features, each with `fnmatch` patterns of modules. The rest is its core."""
+    """Its features, each with `fnmatch` patterns of modules. The rest is its core."""
     messages: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """The classes whose fields it must fit, each with the usual names of their variables."""
+    """The classes that it is handed, each with the usual names of their variables."""
     proven: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For a release of the plugin, those of the main distribution that it has been run with."""
+    loaded_classes: tuple[LoadedClass, ...] = ()
+    copies: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Its classes and functions that stand in for others without deriving from them."""
+    shared_code: tuple[str, ...] = ()
+    """Packages whose functions count as a part of any original that calls them."""
+    on_its_device: Callable[[ast.expr], bool | None] = lambda test: None
+    """What a question about the hardware comes to there; None for any other test."""
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    """By the release of the plugin."""
+    verdicts: Verdicts = field(default_factory=dict)
+    """On what has changed since its own release."""
+    known_misfits: Verdicts = field(default_factory=dict)
+    """On what does not fit, and does no harm."""
+    porting_guide: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

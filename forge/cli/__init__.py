@@ -7,7 +7,9 @@ import click
 from .. import __version__
 from .exits import GuardedGroup
 
-_COMMANDS = ["install", "restore", "build", "diff", "check", "audit", "verify", "list", "explain"]
+_COMMANDS = [
+    *("install", "restore", "build", "diff", "check", "port", "audit", "verify", "list", "explain")
+]
 
 
 class _Forge(GuardedGroup):

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..gate.pairing import Mismatch
 from ..manifest import outcome_as_dict
+from ..pairing.mismatch import Mismatch
 from ..plan import Part, Plan
 from . import pairing
 from .summary import skip_flags
@@ -24,6 +24,7 @@ def plan_as_dict(plan: Plan) -> dict[str, Any]:
 
 def _mismatch(m: Mismatch, hint: str) -> dict[str, Any]:
     optional = {"problem": m.problem, "feature": m.feature, "refused": m.is_refused, "hint": hint}
+    optional |= {"key": m.key, "form": m.form, "before": m.before, "after": m.after}
     always = {"missing": m.missing, "file": m.file, "line": m.line, "fatal": m.is_fatal}
     return always | {key: value for key, value in optional.items() if value}
 

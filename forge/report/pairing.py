@@ -5,10 +5,11 @@ from itertools import groupby
 
 from packaging.version import Version
 
-from ..gate.hints import hints
-from ..gate.pairing import Mismatch
+from ..pairing.hints import hints
+from ..pairing.mismatch import Mismatch
 from ..plan import Part, Plan
 from ..rewrite.outcome import Status
+from .porting import difference
 from .text import count, plain, styled, wrapped
 
 
@@ -50,40 +51,40 @@ def notes(plan: Plan, verbose: bool) -> list[str]:
 
 
 def breaks(plan: Plan) -> list[str]:
-    """By feature, with what stops the build last, beside the way on."""
-    shown = [mismatch for mismatch in plan.mismatches if not mismatch.is_refused]
+    """By feature, with the core last, beside the way on."""
+    shown = [mismatch for mismatch in plan.mismatches if mismatch.is_fatal]
     if not (plan.companion and shown):
         return []
-
-    def section(mismatch: Mismatch) -> tuple[bool, bool, str]:
-        return mismatch.is_fatal, not mismatch.feature, mismatch.feature
-
     found, lines = hints_for(plan, shown), []
     pair = f"{_name(plan.companion)} with {_name(plan.main)}"
-    for (is_fatal, _, feature), group in groupby(sorted(shown, key=section), section):
+    in_order = sorted(shown, key=lambda it: (not it.feature, it.feature))
+    for feature, group in groupby(in_order, lambda it: it.feature):
         here = list(group)
         title = f"{pair}: {count(len(here), 'break')} in {feature or 'the core'}"
-        if is_fatal:
-            lines.append(styled(title, "red", bold=True))
-        else:
-            lines.append(styled(f"warning: {title}", "yellow"))
-        lines += _listed(here, found)
-    if any(mismatch.is_fatal for mismatch in shown):
-        lines.append(plain(_advice(plan, plan.companion)))
-    return lines
+        lines += [styled(title, "red", bold=True), *_listed(here, found)]
+    guide = plan.target.companion and plan.target.companion.porting_guide
+    way_on = (
+        "`forge port`, with the same options, lists the work with both sources. Add ports and "
+        f"verdicts of your own with --with{f'; {guide} says how' if guide else ''}."
+    )
+    return [*lines, *wrapped(way_on, indent=""), plain(_advice(plan, plan.companion))]
 
 
 def _listed(mismatches: Iterable[Mismatch], found: dict[str, str]) -> list[str]:
     lines = []
     in_order = sorted(mismatches, key=lambda m: (m.missing, m.problem, m.file, m.line))
     for name, same_name in groupby(in_order, lambda m: m.missing):
-        for problem, same in groupby(same_name, lambda m: m.problem):
+        shown: dict[tuple[str, str], None] = {}
+        for problem, group in groupby(same_name, lambda m: m.problem):
+            same = list(group)
+            shown |= {(m.before, m.after): None for m in same if m.is_change}
             places = [
                 f"{file}:{', '.join(dict.fromkeys(str(m.line) for m in in_file))}"
                 for file, in_file in groupby(same, lambda m: m.file)
             ]
             lines.append(plain(f"  {name} ({'; '.join(places)})"))
             lines += wrapped(problem, indent="    ")
+        lines += [line for before, after in shown for line in difference(before, after)]
         lines += wrapped(f"hint: {found[name]}", indent="    ") if name in found else []
     return lines
 

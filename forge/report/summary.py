@@ -76,19 +76,21 @@ def packaging(part: Part) -> list[str]:
 
 def problems(plan: Plan) -> list[str]:
     """All drift and every pairing mismatch, each with the way on."""
+    return drift(plan) + pairing.breaks(plan)
+
+
+def drift(plan: Plan) -> list[str]:
     lines = []
     for part in plan.parts:
         for outcome in (outcome for outcome in part.outcomes if outcome.drift):
             title = f"{outcome.id} drifted in {part.tree.name} {part.tree.version}"
             lines.append(styled(title, "red", bold=True))
-            for drift in outcome.drift:
-                lines.append(
-                    plain(f"  {drift.file}:{drift.line}" if drift.line else f"  {drift.file}")
-                )
-                lines += table([("expected:", drift.expected), ("found:", drift.found)], "    ")
+            for it in outcome.drift:
+                lines.append(plain(f"  {it.file}:{it.line}" if it.line else f"  {it.file}"))
+                lines += table([("expected:", it.expected), ("found:", it.found)], "    ")
             or_without = ", or --no-plugin" if part is plan.companion else ""
             lines.append(f"  To go on without it, pass {skip_flags(plan, outcome)}{or_without}.")
-    return lines + pairing.breaks(plan)
+    return lines
 
 
 def skip_flags(plan: Plan, outcome: Outcome) -> str:

@@ -17,7 +17,7 @@ from .mentions import is_prose
 from .module import Module, module_name, package_of
 from .names import qualified_imports
 from .notice import authors
-from .outcome import Carried, Drift, Outcome, Site, Status
+from .outcome import Carried, Drift, Outcome, Site, Status, Verdict
 from .runtime import Runtime
 from .workspace import Workspace
 
@@ -112,6 +112,11 @@ class Context:
     def refuse(self, feature: str, reason: str) -> None:
         """Declare a feature that the new code refuses at start. The reports list it."""
         self.outcome.refused[feature] = reason
+
+    def judge(self, name: str, form: str, reason: str) -> None:
+        """Record why a break of the pairing check does no harm, in the form that it reports."""
+        self.outcome.judged.setdefault(name, {})[form] = Verdict(harmless=reason)
+        self.outcome.evidence = self.outcome.evidence or f"only a verdict on {name}"
 
     def account_for(self, *words: str, unless: Callable[[str], bool] = lambda path: False) -> None:
         """Report each mention of these words that has not been edited, left or accepted."""

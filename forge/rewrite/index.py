@@ -103,8 +103,8 @@ class Index:
                 for call in self.file(module, *words).near(ast.Call, *words):
                     if getattr(call.func, "attr", None) == method:
                         yield call
-                    elif call.args and word_of(call.args[0]) == method:
-                        yield from _forwarded(call)
+                    elif any(keyword.arg in ("args", "kwargs") for keyword in call.keywords):
+                        yield from (it for name, it in forwarded(call) if name == method)
 
     def file(self, module: str, *words: str) -> Module:
         """Only its outline, and the functions that hold one of these words."""
@@ -202,13 +202,19 @@ def _defined(file: Module, scope: ast.AST, name: str) -> Definition:
     return Definition(file, found[0]) if len(found) == 1 else _OPAQUE
 
 
-def _forwarded(call: ast.Call) -> Iterator[ast.Call]:
-    """The call that `remote("method", kwargs={...})` leads to, as far as its keywords go."""
-    for given in (keyword.value for keyword in call.keywords if keyword.arg == "kwargs"):
-        names = [word_of(key) for key in getattr(given, "keys", ()) if key]
-        names += [keyword.arg for keyword in getattr(given, "keywords", ())]
-        keywords = [ast.keyword(name, given) for name in names]
-        yield ast.Call(call.func, [ast.Starred(given)], keywords)
+def forwarded(call: ast.Call) -> Iterator[tuple[str, ast.Call]]:
+    """The method and the call that `remote("method", args=(...), kwargs={...})` leads to."""
+    options = {keyword.arg: keyword.value for keyword in call.keywords}
+    method = call.args[0] if call.args else options.get("method")
+    if isinstance(method, ast.Constant) and isinstance(method.value, str):
+        places, named = options.get("args", ast.Tuple([])), options.get("kwargs", ast.Dict([], []))
+        unknown = [ast.Starred(call)]
+        arguments = [*getattr(places, "elts", unknown), *(unknown if call.args[2:] else ())]
+        if isinstance(named, ast.Dict):
+            words = [word_of(key) if key else None for key in named.keys]
+        else:
+            words = [keyword.arg for keyword in getattr(named, "keywords", ())] or [None]
+        yield method.value, ast.Call(call.func, arguments, [ast.keyword(it, named) for it in words])
 
 
 def _stars(file: Module, scope: ast.Module) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 
+from .branches import Decider, Item, reduced, taken
 from .effects import CONSUMERS, is_inert, is_pure
 from .module import Module
 from .names import Function, imported
@@ -11,16 +12,16 @@ from .syntax import find, parameters
 _NO_MEANING = {"annotation", "returns", "type_comment", "ctx", "kind", "type_params"}
 
 
-def fingerprint(file: Module, statement: ast.stmt) -> str:
-    """A function's own name and decorators are no part of it."""
-    form = _Form(file, statement)
+def fingerprint(file: Module, statement: ast.stmt, decide: Decider = lambda test: None) -> str:
+    """A function's own name and decorators are no part of it, nor is a branch that is ruled out."""
+    form = _Form(file, statement, decide)
     if isinstance(statement, Function):
         kind = ["async"] if isinstance(statement, ast.AsyncFunctionDef) else []
-        return _digest([*kind, form.of(statement.args), form.of(statement.body)])
-    return _digest([form.of(statement)])
+        return digest([*kind, form.of(statement.args), form.of(statement.body)])
+    return digest([form.of(statement)])
 
 
-def _digest(parts: list[str]) -> str:
+def digest(parts: list[str]) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
 
@@ -32,8 +33,8 @@ def _is_message(node: ast.expr) -> bool:
 class _Form:
     """One text for code of one meaning. `ast.dump` differs between Python versions."""
 
-    def __init__(self, file: Module, root: ast.stmt) -> None:
-        self._file, self._nodes = file, set(file.walk(root))
+    def __init__(self, file: Module, root: ast.stmt, decide: Decider) -> None:
+        self._file, self._nodes, self._decide = file, set(file.walk(root)), decide
         self._used = {name.id for name in find(root, ast.Name)}
         self._numbers: dict[str, int] = {}
         for name in parameters(root) if isinstance(root, ast.FunctionDef) else ():
@@ -42,7 +43,9 @@ class _Form:
     def of(self, node: object) -> str:
         match node:
             case list():
-                return f"[{','.join(self.of(item) for item in node if not self._is_idle(item))}]"
+                return f"[{','.join(map(self.of, self._run(node)))}]"
+            case ast.BoolOp() | ast.IfExp() if (rest := reduced(node, self._decide)) is not node:
+                return self.of(rest)
             case ast.Name() | ast.Attribute() if name := self._name(node):
                 return name
             case ast.arg(name):
@@ -63,13 +66,20 @@ class _Form:
                 by_name = sorted(keywords, key=lambda keyword: keyword.arg or "")
                 return self._node("Call", [function, arguments, by_name])
             case ast.AST():
-                fields = ast.iter_fields(node)
+                # An `else` that only logs is none.
+                fields = ((n, v) for n, v in ast.iter_fields(node) if self._is_there(n, v))
                 kept = [(n, v) for n, v in fields if n not in _NO_MEANING and v not in (None, [])]
                 return self._node(type(node).__name__, [part for pair in kept for part in pair])
         return ascii(node)
 
     def _node(self, kind: str, parts: list[object]) -> str:
         return f"{kind}({','.join(map(self.of, parts))})"
+
+    def _run(self, block: list[Item]) -> list[Item | ast.stmt]:
+        return [item for item in taken(block, self._decide) if not self._is_idle(item)]
+
+    def _is_there(self, field: str, value: object) -> bool:
+        return field != "orelse" or not isinstance(value, list) or bool(self._run(value))
 
     def _is_idle(self, node: object) -> bool:
         """An import that is used shows in the names that it resolves."""
@@ -78,6 +88,8 @@ class _Form:
         is_field = isinstance(node, ast.AnnAssign) and isinstance(
             self._file.parent(node), ast.ClassDef
         )
+        if isinstance(node, ast.If) and is_pure(node.test):
+            return not self._run([*node.body, *node.orelse])
         return isinstance(node, ast.stmt) and is_inert(node) and not is_field
 
     def _name(self, node: ast.Name | ast.Attribute) -> str | None:

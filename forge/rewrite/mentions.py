@@ -2,7 +2,6 @@
 
 import ast
 
-from .effects import is_inert
 from .module import Module
 from .names import word_of
 
@@ -11,7 +10,7 @@ _BY_NAME = {"getattr", "setattr", "attrgetter", "methodcaller", "object"}
 
 def is_prose(file: Module, node: ast.expr) -> bool:
     """An annotation, logging, `__all__`, or a string that serves as a label."""
-    if file.is_annotation(node) or is_inert(statement := file.statement(node)):
+    if file.is_annotation(node) or (file.is_logged(node) and not file.call_of(node)):
         return True
     match node, file.parent(node):
         case ast.Constant(), ast.Call(func):
@@ -20,5 +19,6 @@ def is_prose(file: Module, node: ast.expr) -> bool:
             return True
         case ast.Constant(), ast.Dict(keys):
             return node in keys
+    statement = file.statement(node)
     targets = getattr(statement, "targets", None) or [getattr(statement, "target", node)]
     return word_of(targets[0]) == "__all__"

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, pairwise
+from textwrap import dedent
 from typing import Any, TypeVar
 
 from ..parsing import UNPARSABLE, Source, compile_quietly, parse, reading
+from .effects import is_inert
 from .names import (
     Binding,
     Function,
@@ -92,6 +94,11 @@ class Module:
         """The node's source text, as written."""
         start, end = self.span(node)
         return self.text[start:end].decode()
+
+    def excerpt(self, node: Located) -> str:
+        """The node's whole lines, with its decorators, at the left margin."""
+        lines = self.text.splitlines()[first_line(node) - 1 : node.end_lineno]
+        return dedent(b"\n".join(lines).decode()) + "\n"
 
     def walk(self, root: ast.AST) -> Iterator[ast.AST]:
         """Every node under this one, with the way up made known."""
@@ -232,6 +239,10 @@ class Module:
                 return True
             node = outer
         return False
+
+    def is_logged(self, node: Located) -> bool:
+        """Whether the node is only a part of a log line."""
+        return is_inert(self.statement(node))
 
     def statement(self, node: Located) -> ast.stmt:
         """The node itself, or the innermost statement around it."""

@@ -1,5 +1,6 @@
 """What a run of one transform came to."""
 
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from enum import Enum
 
@@ -72,6 +73,22 @@ class Extension:
     base: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """Why a change of upstream's, or a misfit, may stay. It gives one of the three."""
+
+    harmless: str = ""
+    """The reason."""
+    ported: str = ""
+    """The transform that follows the change. The verdict holds only where that one applies."""
+    refused: str = ""
+    """The feature that alone reaches the code. It holds only while a transform refuses that."""
+
+
+Verdicts = Mapping[str, Mapping[str, Verdict]]
+"""By the name that the report gives, and then by the form that was judged."""
+
+
 @dataclass
 class Outcome:
     id: str
@@ -86,6 +103,7 @@ class Outcome:
     """The features that its code refuses at start, each with the reason."""
     supplied: set[str] = field(default_factory=set)
     """The qualified names that upstream lacks, and that its code makes up for."""
+    judged: dict[str, dict[str, Verdict]] = field(default_factory=dict)
     drafts: dict[str, Draft] = field(default_factory=dict)
     """For each file that it changed, or whose code it relies on."""
     tidied: dict[str, Draft] = field(default_factory=dict)

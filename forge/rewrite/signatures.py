@@ -19,7 +19,10 @@ _TRANSPARENT = {
 def signature(
     index: Index, found: Definition | None, *, is_bound: bool = False
 ) -> Signature | None:
-    """Of a function or a class; None where the source does not tell. Defaults are `...`."""
+    """Of a function or a class; None where the source does not tell.
+
+    A default that is no plain constant is `...`.
+    """
     if not found or found.is_instance or not isinstance(found.node, ast.ClassDef | Function):
         return None
     marks = decorators(found.node)
@@ -59,19 +62,23 @@ def decorators(node: ast.ClassDef | Function) -> set[str | None]:
 
 def _parameters(arguments: ast.arguments) -> Iterator[Parameter]:
     positional = [*arguments.posonlyargs, *arguments.args]
-    required = len(positional) - len(arguments.defaults)
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + [*arguments.defaults]
     for at, arg in enumerate(positional):
         is_nameless = at < len(arguments.posonlyargs)
         kind = Parameter.POSITIONAL_ONLY if is_nameless else Parameter.POSITIONAL_OR_KEYWORD
-        yield Parameter(arg.arg, kind, default=Parameter.empty if at < required else ...)
+        yield Parameter(arg.arg, kind, default=_default(defaults[at]))
     if arguments.vararg:
         yield Parameter(arguments.vararg.arg, Parameter.VAR_POSITIONAL)
     for arg, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
-        yield Parameter(
-            arg.arg, Parameter.KEYWORD_ONLY, default=... if default else Parameter.empty
-        )
+        yield Parameter(arg.arg, Parameter.KEYWORD_ONLY, default=_default(default))
     if arguments.kwarg:
         yield Parameter(arguments.kwarg.arg, Parameter.VAR_KEYWORD)
+
+
+def _default(value: ast.expr | None) -> object:
+    if value is None:
+        return Parameter.empty
+    return value.value if isinstance(value, ast.Constant) else ...
 
 
 def _constructor(index: Index, kind: Definition) -> Signature | None:

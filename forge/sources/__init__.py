@@ -26,7 +26,7 @@ def read_source(source: str, distribution: Project, note: Callable[[str], None])
     from . import cache
 
     try:
-        version = cache.latest(distribution.name, note) if source == "latest" else Version(source)
+        version = cache.latest(distribution.name) if source == "latest" else Version(source)
     except InvalidVersion:
         raise ForgeError(f"{source} is no file, no folder and no version.") from None
     check_release(version, distribution)

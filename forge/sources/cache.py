@@ -44,15 +44,17 @@ def unchecked_wheels(name: str, version: Version) -> list[Path]:
     return sorted((_root(name) / str(version)).glob("*/*.whl"))
 
 
-def latest(name: str, note: Callable[[str], None]) -> Version:
+def latest(name: str) -> Version:
     try:
         return pip.releases(name)[-1]
-    except ForgeError:
-        cached = [Version(wheel.parts[-3]) for wheel in _root(name).glob("*/*/*.whl")]
+    except ForgeError as error:
+        cached = sorted({Version(wheel.parts[-3]) for wheel in _root(name).glob("*/*/*.whl")})
         if not cached:
             raise
-        note(f"No index can be reached; using the newest cached {name}, {max(cached)}.")
-        return max(cached)
+        raise ForgeError(
+            f"No package index can be reached, so the latest {name} cannot be known. "
+            f"Name a release with --source. Cached are: {', '.join(map(str, cached))}."
+        ) from error
 
 
 def _root(name: str) -> Path:

@@ -125,6 +125,30 @@ def test_forging_again_changes_nothing(wheel, tmp_path):
     assert '"schema": 1' in diff.stderr
 
 
+FIXED, FAULTY = b"forge_memory.release_cache()", b"torch.accelerator.empty_cache()"
+
+
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (lambda code: code.replace(FIXED, FAULTY), "drifted"),
+        (lambda code: code.replace(FIXED, b"pass"), "drifted"),
+        (lambda code: FILES[SITE], "applied"),
+        (lambda code: code.replace(FIXED, b"# Why.\n    " + FIXED), "already-applied"),
+        (lambda code: b"\xef\xbb\xbf" + code.replace(b"\n", b"\r\n"), "already-applied"),
+        (lambda code: code + b"import os\ndef mine(): ...\n", "already-applied"),
+    ],
+    ids=["reverted", "removed", "the stock file", "a comment", "CRLF and a BOM", "other code"],
+)
+def test_a_fix_that_was_undone_is_not_already_applied(wheel, tmp_path, edit, status):
+    site = make_site(tmp_path / "venv", contents(build(wheel, tmp_path / "once")))
+    assert FIXED in (site / SITE).read_bytes()
+    (site / SITE).write_bytes(edit((site / SITE).read_bytes()))
+    result = forge("check", "--source", site, *ONLY)
+    assert f"empty-cache {status}" in " ".join(result.stdout.split())
+    assert result.exit_code == ("`def release` as forge has left it" in result.stdout)
+
+
 def test_a_forged_source_needs_the_same_selection_and_forge(wheel, out, monkeypatch):
     once = build(wheel, out)
     assert_refused(forge("check", "--source", once), "already forged", "--source 0.26.0")

@@ -118,7 +118,7 @@ def test_without_an_index_the_error_names_the_option(ported):
 
 
 def test_one_download_that_is_not_hashed_again(ported, downloads, monkeypatch):
-    assert "carries code over from vllm 0.26.0" in ported("check").stderr
+    assert "also reads vllm 0.26.0" in ported("check").stderr
     monkeypatch.delattr(cache, "_hash")
     assert ported("check").exit_code == 0
     assert downloads == ["0.26.0"]

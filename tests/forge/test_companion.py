@@ -120,15 +120,15 @@ def test_what_counts_as_missing(run, line, missing):
     assert result.exit_code == bool(missing)
 
 
-@pytest.mark.parametrize(
-    ("module", "exit_code"), [("loaded", 1), ("on_demand", 1), ("v1/spec_decode/on_demand", 0)]
-)
-def test_a_mismatch_in_the_core_stops_the_build(run, out, module, exit_code):
+@pytest.mark.parametrize("module", ["loaded", "on_demand", "v1/spec_decode/on_demand"])
+def test_a_mismatch_stops_the_build_in_any_feature_that_is_not_refused(run, out, module):
     files = {f"vllm_gaudi/{module}.py": b"\nimport vllm.gone"}
     result = run("build", "--out", out, *BOTH, files=files)
-    assert result.exit_code == exit_code
+    assert result.exit_code == 1
     assert f"vllm.gone (vllm_gaudi/{module}.py:2)" in result.stderr
-    assert ("--no-plugin" in result.stderr) == (not out.exists()) == bool(exit_code)
+    for way_on in ("forge port", "--with", "docs/porting.md", "--no-plugin"):
+        assert way_on in result.stderr
+    assert not out.exists()
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ class Worker(ABC):
         ("class W(Worker):\n start = print\n def __init__(self): super().__init__()", "'config'"),
         ("class W(Worker):\n start = print\n def step(self, items, urgent=False): ...", None),
         ("class W(Worker):\n start = print\n def step(self, batch): ...", "'urgent'"),
-        ("class W(Worker):\n def start(self, now): ...", "'now'"),
+        ("class W(Worker):\n def start(self, now): ...", "takes (), and the plugin's override"),
     ],
 )
 def test_calls_overrides_and_abstract_methods_must_fit(tmp_path, code, problem):

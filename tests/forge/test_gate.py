@@ -3,7 +3,7 @@
 import pytest
 
 from forge import Transform
-from tests.support.trees import custom, fingerprint, together
+from tests.support.trees import custom, edited, fingerprint, together
 
 PATH = "vllm/a.py"
 CODE = """
@@ -61,6 +61,16 @@ def test_names_and_calls_of_helpers(edit, expected):
     assert bool(drift) == bool(expected), drift
 
 
+def test_a_log_line_goes_with_the_variable_that_it_shows():
+    def edit(file):
+        file.one("$_ = 1", file.function("f")).remove()
+        file.remove_unused_imports()
+
+    code = "def f(kept):\n    gone = 1\n    logger.info('%s', gone)\n    logger.info('%s', kept)\n"
+    text = edited(custom(edit), {PATH: code}, PATH)
+    assert text == "def f(kept):\n    logger.info('%s', kept)\n"
+
+
 @pytest.mark.parametrize(
     ("need", "is_met"),
     [
@@ -83,6 +93,7 @@ def test_what_the_new_code_reads_must_be_there(need, is_met):
         ("subject()", True),
         ("x: subject = 'subject is a word'  # subject", True),
         ("logger.info('%s', subject)", True),
+        ("logger.info('%s', other.subject())", False),
         ("__all__ = ['subject']", True),
         ("x = subject", False),
         ("from m import subject as other; x = other", False),
@@ -121,6 +132,9 @@ def f(rows, limit=1):
         ("np", "numpy", True),
         ('"none"', "f'{len(rows)} rows'", True),
         ("    return", "    logger.debug('%s', len(total))\n    return", True),
+        ("    return", "    logger.debug('%s', describe(rows.first()))\n    return", True),
+        ("    return", "    for it in rows: logger.debug('%s', it)\n    return", True),
+        ("    return", "    else: logger.debug('some')\n    return", True),
         ("sum(row for row in total)", "sum([row for row in total])", True),
         ("axis=0, keepdims=True", "keepdims=True, axis=0", True),
         ("def f", "@cached\ndef f", True),
@@ -133,6 +147,7 @@ def f(rows, limit=1):
         ("ValueError", "KeyError", False),
         ('"none"', '"none", code=1', False),
         ("    return", "    logger.debug('%s', rows.pop())\n    return", False),
+        ("    return", "    logger.debug('%s', total.add_(1))\n    return", False),
         ("    return", "    import a_fix\n    return", False),
     ],
 )

@@ -7,7 +7,7 @@ from textwrap import dedent
 import click
 import pytest
 
-from forge import Companion, Distribution, Target, Transform
+from forge import Companion, Distribution, Target, Transform, Verdict
 from forge.plan import make_plan
 from forge.report import html, pairing, summary
 from forge.report.data import plan_as_dict
@@ -34,6 +34,7 @@ class Step:
     by_id: "dict[str, Item] | None"
     first: Item | None
     spec: Spec
+    share: float | None
     def __post_init__(self):
         self.total = 0
     def split(self, parts): ...
@@ -43,8 +44,14 @@ VLLM = {
     "vllm/messages.py": MESSAGES,
     "vllm/tools.py": "LIMIT = 1\ndef make_layer_factory(): ...\n",
     "vllm/new/home.py": "def moved(): ...\ndef too(): ...\ndef twice(): ...\n",
-    "vllm/other.py": "class twice: ...\nclass Batch:\n    priority: int\n",
+    "vllm/other.py": "class twice: ...\nclass Batch:\n    priority: int\n"
+    "class Registry:\n    def look_up(self, name): ...\ndef registry() -> Registry: ...\n",
 }
+IMPORTS = """
+from copy import deepcopy
+from typing import Optional
+from vllm.messages import Item, Step
+"""
 COMPANION = Companion(
     name="vllm-gaudi",
     package="vllm_gaudi",
@@ -58,7 +65,6 @@ COMPANION = Companion(
         "vllm.messages.Loose": (),
         "vllm.messages.Unborn": ("unborn",),
     },
-    known_misfits={"vllm_gaudi.core": ("Step.never_there",)},
     proven={"0.26.0": ("0.26.0", "0.28.0")},
 )
 
@@ -130,10 +136,13 @@ def found(plan):
         ("class R:\n def f(self, step): self.i = step.first\n def g(self): self.i.gone", "Item"),
         ("def f():\n i = Item('a', [])\n i.gone", "Item"),
         ("def f(step): step.spec.gone", "Spec"),
+        ("if TYPE_CHECKING: from vllm.typo import Step\ndef f(step: 'Step'): step.gone", "Step"),
+        ("def f(step): step.gone  # type: ignore", "Step"),
+        ("def f(step): getattr(\n step,\n 'gone',\n)", "Step"),
     ],
 )
 def test_a_field_that_is_gone_is_found(plan, code, owner):
-    result = plan(core=f"from vllm.messages import Item, Step\n{code}")
+    result = plan(core=IMPORTS + code)
     assert found(result) == [(f"messages.{owner}.gone", True)]
 
 
@@ -142,7 +151,9 @@ def test_a_field_that_is_gone_is_found(plan, code, owner):
     [
         "def f(step): step.items, step.total, step.split(2), step.__dict__, step.first.id.upper()",
         "def f(step): step.spec.width",
-        "def f(step): step.never_there",
+        "def f(step): getattr(step.first, 'id'), getattr(step, 'not a name', 0)",
+        "from vllm.other import Batch\ndef f(b: Batch): getattr(b, 'optional', None)",
+        "from vllm.other import Batch\ndef f(b: Batch):\n b.ours = 1\n print(x.ours)",
         "def f(step: int): step.real",
         "def f(step):\n step = other()\n step.real",
         "def f():\n for step in range(3):\n  step.real",
@@ -160,28 +171,67 @@ def test_no_false_alarm_about_a_field(plan, code):
 
 
 def test_what_a_missing_field_does_is_told(plan):
-    result = plan(core="getattr(step, 'a', 0)\nstep.b = 1\nstep.split()")
-    assert [is_fatal for _, is_fatal in found(result)] == [True, False, True]
-    for words in ("default of getattr hides", "setting it has no effect", "argument: 'parts'"):
+    result = plan(core="def f(step):\n getattr(step, 'a', 0)\n step.b = 1\n step.split()")
+    assert [(m.line, m.is_fatal) for m in result.mismatches] == [(2, True), (3, True), (4, True)]
+    for words in ("default of getattr hides", "setting it has no effect", "parameter `parts`"):
         assert words in text(summary.problems(result))
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("def f(): registry().dummy_inputs()", "Registry.dummy_inputs"),
+        ("def f(): registry().look_up()", "Registry.look_up"),
+        ("class Ours(Registry):\n def f(self): self.gone", "Registry.gone"),
+        ("Registry.gone = print", "Registry.gone"),
+    ],
+)
+def test_an_object_of_any_class_is_checked(plan, code, name):
+    result = plan(core=f"from vllm.other import Registry, registry\n{code}")
+    assert found(result) == [(f"other.{name}", True)]
+
+
+def test_a_field_that_may_now_be_none_is_not_computed_with(plan):
+    assert found(plan(core="def f(step): 100 * step.share")) == [("messages.Step.share", True)]
+    assert found(plan(core="def f(step): step.share and 100 * step.share")) == []
+
+
+def test_a_known_misfit_holds_only_for_its_form(plan, monkeypatch):
+    code = "def f(step): step.split(1, 2)"
+    (misfit,) = plan(core=code).mismatches
+
+    def with_verdict(verdict, *selected, code=code):
+        known = {misfit.key: {misfit.form: verdict}}
+        monkeypatch.setitem(vars(TARGET.companion), "known_misfits", known)
+        return plan(*selected, core=code).is_sound
+
+    harmless = Verdict(harmless="Nothing calls f.")
+    assert with_verdict(harmless, code=f"\n\n{code}  # moved")
+    assert not with_verdict(Verdict(harmless=""))
+    assert not with_verdict(harmless, code=code.replace("1, 2", "1, 2, 3"))
+    assert not with_verdict(harmless, code=code.replace("def f", "def g"))
+    assert with_verdict(Verdict(refused="drafts"), "port")
+    assert not with_verdict(Verdict(refused="drafts"))
+    monkeypatch.setitem(VLLM, "vllm/messages.py", MESSAGES.replace("parts", "size"))
+    assert not with_verdict(harmless)
 
 
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
-        ("def f():\n import vllm.gone", [("gone", False)]),
-        ("if x:\n import vllm.gone", [("gone", False)]),
+        ("def f():\n import vllm.gone", [("gone", True)]),
+        ("if x:\n import vllm.gone", [("gone", True)]),
         ("def register():\n import vllm.gone", [("gone", True)]),
         ("if TYPE_CHECKING:\n import vllm.gone", []),
         ("def f():\n try: import vllm.gone\n except (OSError, ImportError): pass", []),
         ("with suppress(ImportError): import vllm.gone", []),
-        ("try: import vllm.gone\nexcept ImportError: raise Stop", [("gone", False)]),
-        ("try:\n def f(): import vllm.gone\nexcept ImportError: pass", [("gone", False)]),
+        ("try: import vllm.gone\nexcept ImportError: raise Stop", [("gone", True)]),
+        ("try:\n def f(): import vllm.gone\nexcept ImportError: pass", [("gone", True)]),
         ("try: import vllm.tools\nexcept ImportError: import vllm.old", []),
-        ("try: import vllm.gone\nexcept ImportError: import vllm.old", [("old", False)]),
+        ("try: import vllm.gone\nexcept ImportError: import vllm.old", [("old", True)]),
         ("import vllm.tools as t\nt.LIMIT, t.__file__, getattr(t, 'gone', 0)", []),
         ("import vllm.tools as t\ndef f(): t.gone()", [("tools.gone", True)]),
-        ("import vllm.tools\nvllm.tools.gone = 1", [("tools.gone", False)]),
+        ("import vllm.tools\nvllm.tools.gone = 1", [("tools.gone", True)]),
         ("from vllm import tools\nif hasattr(tools, 'gone'): tools.gone", []),
         ("from vllm import tools\ndef f(tools): tools.gone", []),
     ],
@@ -193,7 +243,7 @@ def test_imports_and_the_attributes_of_modules(plan, code, expected):
 @pytest.mark.parametrize(
     ("code", "is_loaded", "selected", "is_fatal"),
     [
-        ("import vllm.gone", False, (), False),
+        ("import vllm.gone", False, (), True),
         ("import vllm.gone", True, (), True),
         ("def f(step): step.gone", True, (), True),
         ("def f(step): step.gone", True, ("port",), False),
@@ -204,8 +254,7 @@ def test_imports_and_the_attributes_of_modules(plan, code, expected):
 def test_a_break_in_an_optional_feature(plan, code, is_loaded, selected, is_fatal):
     result = plan(*selected, __init__="from . import drafts" * is_loaded, drafts=code)
     assert result.is_sound != is_fatal
-    is_listed = "1 break in drafts" in text(summary.problems(result))
-    assert is_listed == (is_fatal or not selected)
+    assert ("1 break in drafts" in text(summary.problems(result))) == is_fatal
 
 
 def test_what_is_supplied_is_no_break(plan):
@@ -239,8 +288,8 @@ def test_the_reports_list_what_is_refused(plan):
             "2 candidates for twice, which may be unrelated: vllm.new.home, vllm.other",
         ),
         ("from vllm.tools import make_layer", "a close name is make_layer_factory"),
-        ("step.first.all_tokens", "a close name is tokens"),
-        ("step.priority", "priority is in vllm.other.Batch"),
+        ("def f(step): step.first.all_tokens", "a close name is tokens"),
+        ("def f(step): step.priority", "priority is in vllm.other.Batch"),
         ("from vllm.tools import lost", None),
     ],
 )

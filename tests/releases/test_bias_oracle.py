@@ -15,7 +15,7 @@ from tests.support import bias_state, releases
 from tests.support.bias_cases import INF, NAMED, random_case, same_bits
 
 # Between them they hold every distinct kernel, launcher and launching method.
-RELEASES = "0.17.1", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.35.0"
+RELEASES = "0.17.1", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.36.0"
 SEEDS = range(40)
 
 
@@ -61,7 +61,7 @@ def test_random_batches(version, trees, under_triton):
     assert differing(cases, trees[version], under_triton) == []
 
 
-@pytest.mark.parametrize(("version", "steps"), [("0.17.1", 4), ("0.24.0", 3), ("0.35.0", 3)])
+@pytest.mark.parametrize(("version", "steps"), [("0.17.1", 4), ("0.24.0", 3), ("0.36.0", 3)])
 def test_min_tokens_3_masks_as_many_steps_as_the_release_does(version, steps, trees):
     logits = bias_state.run(trees[version].forged, "hpu", NAMED["min_len boundary"])
     assert (logits == -INF).any(1).tolist() == [True] * steps + [False] * (6 - steps)

@@ -10,6 +10,7 @@ WAIT = "torch.cuda.current_stream().wait_event(event)"
 ROW_TEST = "return type(source_layer) is maybe_get_oot_by_class(RowParallelLinear)"
 COUNTING = "t == block_type for t in layers_block_type_value[start:end]"
 FIRST_WRITE = "        n = len(self._staged_write_indices)\n"
+SORTING = "blocks_with_hash.append(block)"
 CASES = [
     case("an annotated local", "logit-bias",
          BUFFERS, FIRST_WRITE, FIRST_WRITE.replace("n =", "n: int =")),
@@ -49,6 +50,9 @@ CASES = [
     case("hasattr guards the call", "empty-cache",
          MEMORY, END, "def f():\n    if hasattr(torch.accelerator, 'empty_cache'):\n"
          "        torch.accelerator.empty_cache()"),
+    *(case(f"the loop logs {shown}", "free-blocks",
+           POOL, SORTING, f"logger.debug('%s', {shown})\n                    {SORTING}")
+      for shown in ("block", "time.monotonic()", "self.get_num_free_blocks()")),
     case("the lists are renamed", "free-blocks", POOL, "blocks_without_hash", "cold"),
     case("the branches change places", "free-blocks",
          POOL, "is None:\n                    blocks_without_hash.append(block)\n"

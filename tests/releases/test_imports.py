@@ -28,7 +28,7 @@ def module_name(path):
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-@pytest.mark.parametrize("version", ["0.26.0", "0.35.0"])
+@pytest.mark.parametrize("version", ["0.26.0", "0.36.0"])
 def test_without_triton_rewritten_modules_import_and_layers_keep_their_wrappers(version):
     changed, layers = modules_worth_importing(version)
     rewritten = [name for name in changed if not name.startswith("vllm._forge")]

@@ -14,7 +14,7 @@ from tests.support.releases import forged
 from tests.support.wheels import dist_info
 
 
-@pytest.mark.parametrize(("version", "python"), [("0.26.0", "3.10"), ("0.35.0", "3.12")])
+@pytest.mark.parametrize(("version", "python"), [("0.26.0", "3.10"), ("0.36.0", "3.12")])
 def test_no_other_torch_and_no_cuda_comes_in(tmp_path, version, python):
     wheels = [forged(version), *filter(None, [os.environ.get("FORGE_TEST_PLUGIN_WHEEL")])]
     needs = [r for w in wheels for r in requirements(dist_info(Path(w), "METADATA").encode())]

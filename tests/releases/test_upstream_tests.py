@@ -23,14 +23,14 @@ SHARED = [
 ]
 SELECTED = {
     "0.26.0": [*SHARED, "v1/sample/test_batched_count_greater_than.py"],
-    "0.35.0": [*SHARED, "model_executor/model_loader/test_reload_lifecycle.py"],
+    "0.36.0": [*SHARED, "model_executor/model_loader/test_reload_lifecycle.py"],
 }
 # Each asserts the very behaviour that a transform removes.
 EXPECTED_TO_BREAK = {
     # Counts compilations, which the mark_unbacked calls keep to one.
     "0.26.0": {"v1/sample/test_batched_count_greater_than.py::test_gather_logprobs_no_recompile"},
     # Mocks torch.cuda.Event, and expects the worker to use it.
-    "0.35.0": {
+    "0.36.0": {
         "v1/kv_connector/unit/test_mooncake_store_worker.py"
         "::test_putting_consumer_queues_decode_save"
     },

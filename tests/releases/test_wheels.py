@@ -97,7 +97,7 @@ def test_it_installs_and_forging_it_again_changes_nothing(tmp_path, installer):
     assert contents(build(site, tmp_path / "out")) == contents(forged("0.26.0"))
 
 
-@pytest.mark.parametrize("version", ["0.17.1", "0.35.0"])
+@pytest.mark.parametrize("version", ["0.17.1", "0.36.0"])
 def test_two_builds_and_a_second_forging_give_the_same_bytes(tmp_path, version):
     expected = forged(version).read_bytes()
     assert build(version, tmp_path / "a").read_bytes() == expected
@@ -123,7 +123,7 @@ def test_an_sdist_gives_its_wheels_code_and_metadata(tmp_path):
     )
 
 
-@pytest.mark.parametrize("version", ["0.21.0", "0.26.0", "0.35.0"])
+@pytest.mark.parametrize("version", ["0.21.0", "0.26.0", "0.36.0"])
 def test_the_patch_gives_the_wheels_files(tmp_path, version):
     patch = tmp_path / "forge.patch"
     patch.write_bytes(forge("diff", "--source", version, text=False).stdout)

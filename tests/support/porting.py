@@ -49,6 +49,11 @@ EARLIER = _tree(
 LATER = _tree(
     {
         "config.cache": _class("CacheConfig", "resolved_gpu_memory_utilization"),
+        "distributed.base": _class("Base", __init__="self, group, use_all2all=False"),
+        "lora.layers.embedding": (
+            "class VocabParallelEmbeddingWithLoRA(Base):\n"
+            "    def forward(self, x): return slots * self.base_layer.org_vocab_size\n"
+        ),
         "lora.punica_wrapper.punica_base": (
             "import torch\nself._embeddings_indices = torch.empty(tokens, dtype=torch.long)\n"
         ),
@@ -65,6 +70,7 @@ LATER = _tree(
         + _class("CachedRequestData"),
         "v1.kv_cache_interface": _class("AttentionSpec") + _class("KVCacheTensor", "layers"),
         "v1.outputs": _class("ModelRunnerOutput", "req_ids"),
+        "v1.request": _class("Request"),
         "v1.sample.__init__": "",
         "v1.worker.worker_base": _class(
             "WorkerBase", probe_forward="self", get_kv_cache_layer_configs="self"

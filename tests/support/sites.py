@@ -136,7 +136,7 @@ SITES = {
         Site("oink_dispatch:probe_supplied_by_habana", _OINK, "return torch.ops.oink.rmsnorm("),
         Site("oink_dispatch:probe_variable", "vllm/platforms/interface.py", '(["native"])'),
     ],
-    "0.35.0": [
+    "0.36.0": [
         Site(*_MOCK, "current_stream().wait_event"),
         *_sites(*_HF3FS, "self._save_stream = ", "main_stream_event = ", "with self._load_stream"),
         *_sites(

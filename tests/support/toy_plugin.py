@@ -202,6 +202,10 @@ FILES = {
     """,
     SCHEDULER.path: """
         class HPUAsyncScheduler(AsyncScheduler):
+            def schedule(self): ...
+
+            def _update_requests_with_invalid_blocks(self): ...
+
             def _update_request_with_output(self, it, ids):
                 if it.num_output_placeholders == 0:
                     if it.discard_latest_async_tokens:
@@ -244,7 +248,23 @@ FILES = {
     """,
     "vllm_gaudi/extension/profiler.py": "",
     "vllm_gaudi/utils.py": "",
-    "vllm_gaudi/ops/hpu_lora.py": "offsets = wrapper._embeddings_indices[1][:count]\n",
+    "vllm_gaudi/ops/hpu_lora.py": """
+        class HPUVocabParallelEmbeddingWithLoRA:
+            def forward(self, ids):
+                offsets = wrapper._embeddings_indices[1][:count]
+                return F.embedding(ids + offsets, self.lora_a_stacked_2d)
+    """,
+    "vllm_gaudi/distributed/device_communicators/hpu_communicator.py": """
+        from vllm.distributed.base import Base
+
+        class HpuCommunicator(Base):
+            def __init__(self, group):
+                super().__init__(group)
+    """,
+    "vllm_gaudi/ops/hpu_compressed_tensors.py": """
+        class HPUCompressedTensorsConfig(Config):
+            def __init__(self, **settings): ...
+    """,
     "vllm_gaudi/v1/sample/hpu_rejection_sampler.py": "sampler.rejection_sample = None\n",
     "vllm_gaudi/v1/attention/backends/hpu_attn.py": """
         class Backend:

@@ -1,5 +1,6 @@
 """Edit a real release as upstream might, and plan a build of the result."""
 
+import gc
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,6 +9,7 @@ from forge.plan import make_plan
 from forge.sources.wheel import read_wheel
 from forge.tree import File
 from forge_transforms.hpu import TARGET
+from forge_transforms.hpu.rules.releases import NEWEST
 from tests.support.environments import stock_plugin
 from tests.support.releases import wheel
 
@@ -62,6 +64,10 @@ def _plugin():
 
 
 def _edited(tree, edits):
+    return _with_sources(tree, _edits_of(tree, edits))
+
+
+def _edits_of(tree, edits):
     sources = {}
     for path, old, new in zip(edits[::3], edits[1::3], edits[2::3], strict=True):
         if path.partition("/")[0] == tree.name.replace("-", "_"):
@@ -69,8 +75,33 @@ def _edited(tree, edits):
             assert old is END or old in text, (path, old)
             sources[path] = (f"{text}\n{new}\n" if old is END else text.replace(old, new)).encode()
             compile(sources[path], path, "exec")
+    return sources
+
+
+def _with_sources(tree, sources):
     files = {path: File.of(data) for path, data in sources.items()}
     return replace(tree, sources={**tree.sources, **sources}, files={**tree.files, **files})
+
+
+def _make_plan(main, plugin, chosen):
+    """Without the collector, as the command runs: it would take most of the time."""
+    gc.disable()
+    try:
+        return make_plan(TARGET, main, plugin, chosen, "gaudi")
+    finally:
+        gc.enable()
+
+
+def whole_plan(version, change):
+    """Of the pair with every transform. `change` gives a tree's new sources."""
+    main, plugin = (_with_sources(tree, change(tree)) for tree in (_release(version), _plugin()))
+    return _make_plan(main, plugin, [it.id for it in TARGET.transforms])
+
+
+def plan_of_all(cases):
+    """A whole build takes seconds, so cases that do not touch each other share one."""
+    edits = [part for case in cases for part in case.edits]
+    return whole_plan(NEWEST, lambda tree: _edits_of(tree, edits))
 
 
 def _plan(id, version, edits):
@@ -79,7 +110,7 @@ def _plan(id, version, edits):
     chosen = [] if id == "pair" else [id, *TARGET.transform(id).requires]
     if id == "plugin-retire-patches":
         chosen += ["free-blocks", "batched-count", "layer-counts"]
-    return make_plan(TARGET, _edited(_release(version), edits), plugin, chosen, "gaudi")
+    return _make_plan(_edited(_release(version), edits), plugin, chosen)
 
 
 @cache

@@ -22,7 +22,7 @@ _COMMON = {
     "lora-subclass",
     "oink-dispatch",
 }
-FAULTS = {"0.26.0": _COMMON | {"batched-count"}, "0.35.0": _COMMON}
+FAULTS = {"0.26.0": _COMMON | {"batched-count"}, "0.36.0": _COMMON}
 PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 

@@ -57,7 +57,7 @@ def test_other_pythons_forge_the_same_files(tmp_path, repository, own_wheel, ver
     requirement = own_wheel if origin == "wheel" else f"git+{repository.as_uri()}"
     run(find_uv_bin(), "pip", "install", "--python", venv, requirement)
     (tmp_path / "transforms.py").write_text("raise SystemExit('the wrong transforms')")
-    for release in ("0.26.0", "0.35.0"):
+    for release in ("0.26.0", "0.36.0"):
         expected = releases.forged(release)
         run(venv / "bin/forge", "build", "--target", "hpu", "--source", release, cwd=tmp_path)
         assert contents(tmp_path / "dist" / expected.name) == contents(expected)

@@ -44,11 +44,12 @@ def test_with_nothing_installed_the_validated_release_is_fetched_once(index, out
     assert len(index) == 1
 
 
-def test_latest_also_without_an_index(index, out, monkeypatch):
+def test_without_an_index_the_latest_is_not_guessed(index, out, monkeypatch):
     monkeypatch.setenv("UV_DEFAULT_INDEX", os.environ.pop("PIP_INDEX_URL"))
     assert build("latest", out).name.startswith("vllm-0.35.0+")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    assert "newest cached vllm, 0.35.0" in forge("check", "--source", "latest", *ONLY).stderr
+    result = forge("check", "--source", "latest", *ONLY)
+    assert_refused(result, "cannot be known", "Cached are: 0.35.0.")
 
 
 def test_an_unknown_version(index):

@@ -1,29 +1,37 @@
-from forge import Status
+import pytest
+
 from forge_transforms.hpu.porting.port_signatures import COMMUNICATOR, TRANSFORM
 from forge_transforms.hpu.recipes import Place
+from tests.support.porting import LATER
 from tests.support.toy_plugin import forged, run
 
-BASE = {
-    "vllm/distributed/device_communicators/base_device_communicator.py": (
-        "class DeviceCommunicatorBase:\n    def __init__(self, group, use_all2all=False): ...\n"
-    )
-}
-OWN = """
-class HpuCommunicator(Base):
-    def __init__(self, group):
-        super().__init__(group)
-"""
+
+def with_base(parameters):
+    base = f"class Base:\n    def __init__(self, group, {parameters}): ...\n"
+    return LATER | {"vllm/distributed/base.py": base}
 
 
-def test_the_communicator_passes_the_new_argument_on():
-    text = forged(TRANSFORM, COMMUNICATOR, vllm=BASE, files={COMMUNICATOR.path: OWN})
-    assert "(self, group, use_all2all=False)" in text
-    assert "__init__(group, use_all2all=use_all2all)" in text
+def test_a_constructor_passes_on_each_new_option_with_its_default():
+    text = forged(TRANSFORM, COMMUNICATOR, vllm=with_base("fast=False, *, name='tp'"))
+    assert "(self, group, fast=False, name='tp')" in text
+    assert "__init__(group, fast=fast, name=name)" in text
 
 
-def test_a_plugin_that_takes_it_needs_nothing():
-    taking = {COMMUNICATOR.path: OWN.replace("self, group", "self, group, use_all2all")}
-    assert run(TRANSFORM, vllm=BASE, files=taking)[0].status is Status.NOT_NEEDED
+@pytest.mark.parametrize(
+    ("parameters", "old", "new"),
+    [
+        ("fast=False", "self, group", "self, group, fast"),
+        ("fast=False", "self, group", "self, group, **more"),
+        ("fast=False", "__init__(group", "__init__(group, True"),
+        ("fast=False", "__init__(group", "__init__(group, fast=True"),
+        ("required", "", ""),
+        ("computed=default()", "", ""),
+    ],
+)
+def test_what_is_taken_or_given_or_has_no_plain_default_is_left(parameters, old, new):
+    outcome, texts = run(TRANSFORM, old, new, vllm=with_base(parameters))
+    assert not outcome.drift
+    assert COMMUNICATOR.path not in texts
 
 
 def test_a_backend_takes_the_spec():

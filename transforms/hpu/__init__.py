@@ -5,13 +5,15 @@ from pathlib import Path
 from forge import Companion, Distribution, ForgeError, Target, discover
 
 from .rules.audit import audit
-from .rules.features import FEATURES
+from .rules.callers import COPIES, LOADED_CLASSES, SHARED_CODE
+from .rules.features import CORE_FEATURES, FEATURES
 from .rules.files import is_native
 from .rules.folders import plugin_transforms, runtime_packages
+from .rules.guards import on_gaudi
 from .rules.messages import MESSAGES
-from .rules.misfits import KNOWN_MISFITS
 from .rules.releases import DEFAULT, OLDEST, PROVEN
 from .rules.requirements import INSTALL, requirement_rules
+from .rules.verdicts import BASELINES, KNOWN_MISFITS, VERDICTS
 from .verify import verify
 
 __all__ = ["TARGET"]
@@ -50,10 +52,17 @@ TARGET = Target(
             "vllm_gaudi.v1.attention.backends.hpu_attn",
             "vllm_gaudi.v1.worker.hpu_worker",
         ),
-        known_misfits=KNOWN_MISFITS,
-        features=FEATURES,
+        features=FEATURES | CORE_FEATURES,
         messages=MESSAGES,
         proven=PROVEN,
+        loaded_classes=LOADED_CLASSES,
+        copies=COPIES,
+        shared_code=SHARED_CODE,
+        on_its_device=on_gaudi,
+        baselines=BASELINES,
+        verdicts=VERDICTS,
+        known_misfits=KNOWN_MISFITS,
+        porting_guide="docs/porting.md",
     ),
     runtime=Path(__file__).parent / "runtime",
     runtime_packages=runtime_packages(),

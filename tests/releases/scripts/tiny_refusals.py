@@ -12,10 +12,14 @@ from vllm.platforms import current_platform
 from vllm.pooling_params import LateInteractionParams
 
 LIFTED = {"attn_logit_softcapping": None, "sliding_window": None}
+REPLICAS = {"data_parallel_size": 2, "enable_expert_parallel": True}
+BALANCED = {"enable_eplb": True}
 STARTS = {
     "plain": ("llama", {}),
     "pipeline-parallel-size": ("llama", {"pipeline_parallel_size": 2}),
     "enable-return-routed-experts": ("llama", {"enable_return_routed_experts": True}),
+    "elastic-ep": ("mixtral", {"enable_elastic_ep": True, **REPLICAS, **BALANCED}),
+    "pooling model with experts": ("mixtral", {"runner": "pooling", **REPLICAS}),
     "LoRA for pooling": ("llama", {"runner": "pooling", "enable_lora": True}),
     "Encoder-decoder": ("whisper", {}),
     "ALiBi": ("bloom", {}),
@@ -49,7 +53,7 @@ def refusal(attempt, *arguments):
 
 
 def main(folder):
-    for kind in ("llama", "bloom", "gemma2"):
+    for kind in ("llama", "bloom", "gemma2", "mixtral"):
         make_model(folder / kind, kind)
     make_model(folder / "mistral", "mistral", sliding_window=128)
     whisper = transformers.WhisperConfig(vocab_size=VOCABULARY)

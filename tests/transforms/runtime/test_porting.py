@@ -54,7 +54,7 @@ def test_only_a_plain_softmax_stays_with_the_plain_router(score, bias, is_groupe
     assert layer.use_grouped_topk is is_grouped
 
 
-def config(drafts=None, connector=None, cache="auto", **model):
+def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=False, **model):
     flags = "is_multimodal_model is_hybrid is_attention_free use_mla hf_text_config"
     plain = dict.fromkeys(flags.split())
     return Object(
@@ -63,6 +63,8 @@ def config(drafts=None, connector=None, cache="auto", **model):
         speculative_config=drafts and Object(method=drafts),
         kv_transfer_config=connector,
         ec_transfer_config=None,
+        load_config=Object(load_format=loader),
+        parallel_config=Object(enable_fault_tolerance=tolerant),
     )
 
 
@@ -83,6 +85,19 @@ def test_a_refusal_names_the_feature_and_the_release(settings, feature):
     unported.check_config(config(drafts="ngram"), "0.1.2", ["Special"])
     with pytest.raises(ValueError, match=rf"{feature}.* 0\.1\.2"):
         unported.check_config(config(**settings), "0.1.2", ["Special"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "feature"),
+    [
+        ({"tolerant": True}, "fault tolerance"),
+        ({"loader": "ipc_cache"}, "weights shared between processes"),
+        ({"loader": "model_share"}, "weights shared between processes"),
+    ],
+)
+def test_what_the_plugin_never_had_is_refused_without_a_release(settings, feature):
+    with pytest.raises(ValueError, match=rf"on Gaudi: {feature}\.$"):
+        unported.check_config(config(**settings), "0.1.2", [])
 
 
 def test_a_module_that_fails_to_load_stops_only_its_own_models(monkeypatch):

@@ -54,7 +54,8 @@ def _resume_as_new(context: Context) -> None:
         # Any other use would mean all scheduled requests.
         removed = file.one("$_ - $it", update, it=name)
         for use in file.find("$it", update, it=name):
-            if use.statement not in (scheduled.statement, removed.statement):
+            is_known = use.statement in (scheduled.statement, removed.statement)
+            if not (is_known or file.is_logged(use.node)):
                 raise file.drift(use.statement, "scheduled ids that only tell who stays")
 
 

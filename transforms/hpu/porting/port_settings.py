@@ -43,7 +43,7 @@ TRANSFORM = recipe(
         When(
             lost("vllm.multimodal.registry.MultiModalRegistry", "supports_multimodal_inputs"),
             Wherever(
-                RUNNER,
+                RUNNER.module,
                 """
                 - $_.supports_multimodal_inputs($config)
                 + $config.supports_multimodal_inputs

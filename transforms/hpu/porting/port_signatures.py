@@ -5,19 +5,18 @@ from functools import partial
 
 from forge import Context, syntax
 
-from ..recipes import RUNNER, Implement, Needs, PassOn, Place, When, has, lacks, recipe, takes
+from ..recipes import RUNNER, Implement, Needs, PassOnNew, Place, When, has, recipe, takes
 from ..recipes.signatures import with_parameter
+from .moves import is_outgrown
 
 BACKENDS = ("vllm_gaudi/attention/backends/hpu_attn.py", "vllm_gaudi/v1/attention/backends/*")
 COMMUNICATOR = Place(
-    "vllm_gaudi/distributed/device_communicators/hpu_communicator.py", "HpuCommunicator.__init__"
+    "vllm_gaudi/distributed/device_communicators/hpu_communicator.py", "HpuCommunicator"
 )
+TENSORS = Place("vllm_gaudi/ops/hpu_compressed_tensors.py", "HPUCompressedTensorsConfig")
 PUNICA = Place("vllm_gaudi/lora/punica_wrapper/punica_hpu.py", "PunicaWrapperHPU")
 ASYNC_OUTPUT = RUNNER.module / "AsyncHPUModelRunnerOutput"
 
-_COMMUNICATOR_BASE = (
-    "vllm.distributed.device_communicators.base_device_communicator.DeviceCommunicatorBase"
-)
 _BLOCK_SIZES = "get_supported_kernel_block_sizes"
 _FULL_LINEAR = """
 def apply_lora_full_linear(self, y, x, weight_stacked, bias_stacked, module_enabled):
@@ -27,7 +26,7 @@ _INPUTS = "vllm.multimodal.processing.inputs.ProcessorInputs"
 
 
 def _take_the_spec(context: Context) -> None:
-    change = partial(with_parameter, name="kv_cache_spec", default="None")
+    change = partial(with_parameter, parameter=("kv_cache_spec", "None"))
     for file in context.files(f"def {_BLOCK_SIZES}"):
         for method in file.near(ast.FunctionDef, f"def {_BLOCK_SIZES}"):
             if method.name == _BLOCK_SIZES and not syntax.parameters(method):
@@ -51,10 +50,8 @@ TRANSFORM = recipe(
     not_needed="vLLM's base classes ask nothing new of the plugin's",
     files=BACKENDS,
     rules=[
-        When(
-            takes(_COMMUNICATOR_BASE, "use_all2all"),
-            When(lacks(COMMUNICATOR, "use_all2all"), PassOn(COMMUNICATOR, "use_all2all", "False")),
-        ),
+        # The classes that vLLM constructs, and whose constructors list their parameters.
+        When(is_outgrown, PassOnNew(COMMUNICATOR), PassOnNew(TENSORS)),
         When(
             takes(f"vllm.v1.attention.backend.AttentionBackend.{_BLOCK_SIZES}", "kv_cache_spec"),
             _take_the_spec,

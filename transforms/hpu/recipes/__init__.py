@@ -17,7 +17,7 @@ from .places import (
     Place,
 )
 from .recipe import Condition, Rule, Step, Unless, When, recipe
-from .signatures import PassOn
+from .signatures import PassOn, PassOnNew
 
 __all__ = [
     "ATTENTION",
@@ -41,6 +41,7 @@ __all__ = [
     "Needs",
     "Never",
     "PassOn",
+    "PassOnNew",
     "Patch",
     "Pin",
     "Place",

@@ -43,7 +43,8 @@ class Expect(Rule):
 
 
 class Delete(Rule):
-    """Functions of a class or a module, each with its fingerprints. None may have a user left.
+    """Functions of a class or a module, each with its fingerprints. None may have a user left,
+    unless it is an override.
 
     One that a plugin lacks is no drift: its callers are what the other rules look for.
     """
@@ -56,7 +57,8 @@ class Delete(Rule):
         for function in (kind or file.tree).body:
             if isinstance(function, ast.FunctionDef) and function.name in self.known:
                 delete(context, file, function, self.known[function.name])
-                if kind:  # of a module's functions, the gate looks for users by itself
+                # Of a module's functions, the gate looks for users by itself.
+                if kind and not _is_inherited(context, file, kind, function.name):
                     context.expects_no(f"$_.{function.name}")
 
     def sketches(self) -> Iterator[Sketch]:
@@ -104,7 +106,7 @@ class Never(Rule):
             elif variable := file.assigned_to(node):
                 file.remove(file.statement(node))
                 for use in file.find("$it", file.enclosing(node, ast.FunctionDef), it=variable.id):
-                    if use.node is not variable:
+                    if use.node is not variable and not file.is_logged(use.node):
                         _decide(file, use.node, value=False)
             else:
                 _decide(file, node, value=False)
@@ -118,6 +120,12 @@ def delete(context: Context, file: Editor, function: ast.FunctionDef, known: str
     _recognise(context, file, function, known.split(), f"the known {function.name}")
     file.remove(function, with_comments=True)
     file.remove_unused_imports()
+
+
+def _is_inherited(context: Context, file: Editor, kind: ast.stmt, method: str) -> bool:
+    """Whether its callers then reach a base's."""
+    bases = map(file.resolve, getattr(kind, "bases", ()))
+    return any(context.signature(f"{base}.{method}") is not None for base in bases)
 
 
 def _recognise(context: Context, file: Editor, code: ast.stmt, known: list[str], name: str) -> None:

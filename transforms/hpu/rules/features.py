@@ -1,4 +1,4 @@
-"""The plugin's optional features, by their modules. All other modules are its core."""
+"""The plugin's features, by their modules. All other modules are its core."""
 
 MLA = "MLA"
 HYBRIDS = "hybrid models"
@@ -10,8 +10,10 @@ EIGHT_BITS = "FP8 and W8A8 checkpoints"
 QUANTIZATION = "other quantization"
 OVERRIDES = "model overrides"
 TOOL_PARSERS = "tool parsers"
+FAULT_TOLERANCE = "fault tolerance"
+SHARED_WEIGHTS = "weights shared between processes"
 
-# Patterns as `fnmatch` takes them. A module belongs to the first feature that matches.
+# The optional ones. A module belongs to the first that has an `fnmatch` pattern for it.
 FEATURES = {
     MLA: ("vllm_gaudi.attention.oot_mla", "vllm_gaudi.models.deepseek_v2"),
     HYBRIDS: (
@@ -55,4 +57,22 @@ FEATURES = {
         "vllm_gaudi.models.starcoder2",
     ),
     TOOL_PARSERS: ("vllm_gaudi.entrypoints.openai.tool_parsers*",),
+    FAULT_TOLERANCE: (),
+    SHARED_WEIGHTS: (),
+}
+# These are never refused. Their names tell whom a break concerns.
+CORE_FEATURES = {
+    "asynchronous scheduling": ("vllm_gaudi.v1.core.sched.*",),
+    "experts": (
+        "vllm_gaudi.ops.hpu_fused_moe",
+        "vllm_gaudi.ops.hpu_grouped_topk_router",
+        "vllm_gaudi.models.qwen3_moe",
+        "vllm._forge.plugin.experts.*",
+    ),
+    "LoRA": ("vllm_gaudi.lora.*", "vllm_gaudi.ops.hpu_lora"),
+    "rerankers": ("vllm_gaudi.models.bert",),
+    "several cards": (
+        "vllm_gaudi.distributed.device_communicators.*",
+        "vllm_gaudi.ops.hpu_row_parallel_linear",
+    ),
 }

@@ -9,6 +9,7 @@ _OTHER_HARDWARE = re.compile(
     r"\b(is_(cuda|cuda_alike|rocm|xpu)|_cuda_\w+|cuda\.is_available|has_device_capability"
     r"|is_device_capability\w*|HAS_TRITON)$"
 )
+_OTHER_PLATFORM = re.compile(r"platform\.is_(cpu|tpu|zen_cpu)$|^rocm_aiter_ops\.is_\w*enabled$")
 _GAUDI = re.compile(r"\bis_hpu$")
 _EXITS = (ast.Return, ast.Raise, ast.Continue)
 
@@ -21,6 +22,17 @@ def is_guarded(file: Editor, node: ast.AST) -> bool:
             return True
         inner = outer
     return False
+
+
+def on_gaudi(test: ast.expr) -> bool | None:
+    """What a question about the hardware comes to there; None for any other test."""
+    asked = test.func if isinstance(test, ast.Call) else test
+    if not isinstance(asked, ast.Name | ast.Attribute):
+        return None
+    name = ast.unparse(asked)
+    if _OTHER_HARDWARE.search(name) or _OTHER_PLATFORM.search(name):
+        return False
+    return True if name.endswith(("platform.is_out_of_tree", ".is_hpu")) else None
 
 
 def _conditions(outer: ast.AST, inner: ast.AST) -> list[tuple[ast.expr, bool]]:

@@ -16,7 +16,7 @@ def rewrite(context: Context) -> None:
     operations = [
         call.node
         for call in file.find("$owner.$_($*_)", method)
-        if ast.unparse(file.value(call["owner"])) == queue and not syntax.is_pure(call.node)
+        if ast.unparse(file.value(call["owner"])) == queue and _acts(file, call.node)
     ]
     _expect_no_more(file, method, queue)
     if _are_alternatives(file, operations):
@@ -45,7 +45,7 @@ def rewrite(context: Context) -> None:
             or use.statement is prepend.statement
             or sort.node in file.ancestors(use.node)
         )
-        is_read = isinstance(use.node.ctx, ast.Load) and not syntax.is_inert(use.statement)
+        is_read = isinstance(use.node.ctx, ast.Load) and not file.is_logged(use.node)
         if is_read and not (is_known or is_tested):
             raise file.drift(use.node, "a list that only one branch fills, for prepend_n")
 
@@ -57,6 +57,10 @@ def rewrite(context: Context) -> None:
     file.insert_first(method, code, flag=flag, pool=syntax.parameters(method)[0])
     file.replace(sort["test"], "$flag and $_" if to_first else "not $flag or $_", flag=flag)
     file.replace(prepend.statement, "if $flag:\n    $_", flag=flag)
+
+
+def _acts(file: Editor, call: ast.Call) -> bool:
+    return not (syntax.is_pure(call) or file.is_logged(call))
 
 
 def _are_alternatives(file: Editor, operations: list[ast.Call]) -> bool:
@@ -74,7 +78,7 @@ def _are_alternatives(file: Editor, operations: list[ast.Call]) -> bool:
 def _expect_no_more(file: Editor, method: ast.FunctionDef, queue: str) -> None:
     """The method must not reach the queue through another function."""
     for call in file.find("$called($*arguments)", method):
-        if syntax.is_pure(call.node):
+        if not _acts(file, call.node):
             continue
         is_handed = queue in (ast.unparse(file.value(value)) for value in call["arguments"])
         name = syntax.word_of(call["called"])

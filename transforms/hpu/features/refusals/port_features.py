@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from forge import Context, Editor, syntax
 
 from ...porting.moves import FITS, is_outgrown
-from ...recipes import MODELS, PACKAGE, PLATFORM, Needs, When, recipe
+from ...recipes import MODELS, PACKAGE, PLATFORM, WORKER, Extend, Needs, When, recipe
 from ...recipes.hooking import add_methods
 from ...rules import features
 from .refused_code import WITHOUT_REFUSED_CODE
@@ -98,7 +98,8 @@ def _refuse_multi_model(context: Context) -> None:
 
 def _declare(context: Context) -> None:
     for feature in REFUSED:
-        context.refuse(feature, f"not ported; the plugin has it with vLLM {context.main.made_for}")
+        had = f"not ported; the plugin has it with vLLM {context.main.made_for}"
+        context.refuse(feature, had if features.FEATURES[feature] else "the plugin never had it")
 
 
 TRANSFORM = recipe(
@@ -122,6 +123,7 @@ TRANSFORM = recipe(
             _refuse_at_start,
             _refuse_multi_model,
             _declare,
+            Extend(WORKER, "refusals.calls.RefusesCalls"),
             Needs("vllm.platforms.interface.Platform", "verify_quantization(cls,quant)"),
             *WITHOUT_REFUSED_CODE,
         ),

@@ -122,7 +122,7 @@ TRANSFORM = recipe(
     retire="When the plugin passes `forge verify --serving` without it.",
     files=("vllm_gaudi/*",),
     rules=[
-        Extend(RUNNER, "sampling.runner.Sampling", replaces={"warmup_sampler": "9dbc31e58c58"}),
+        Extend(RUNNER, "sampling.runner.Sampling", replaces={"warmup_sampler": "e866e1b40170"}),
         *SEAMS,
         Patch(
             RUNNER / "_maybe_compile",

@@ -27,6 +27,18 @@ def probe_routing() -> None:
     expect(sorted(chosen[0].tolist()) == [2, 3], "the experts are not those of the best group")
 
 
+def probe_kernels() -> None:
+    only_if_ported()
+    import vllm_gaudi.ops.hpu_fp8  # noqa: F401
+    from vllm.model_executor.kernels import linear
+    from vllm.platforms import PlatformEnum
+
+    for table in linear._POSSIBLE_FP8_KERNELS, linear._POSSIBLE_FP8_BLOCK_KERNELS:
+        kernels = table.get(PlatformEnum.OOT, ())
+        is_usable = kernels and not any(it.__abstractmethods__ for it in kernels)
+        expect(is_usable, f"vLLM's FP8 kernels for Gaudi are {kernels}")
+
+
 def probe_tool_parser() -> None:
     only_if_ported()
     from vllm_gaudi.entrypoints.openai.tool_parsers import minimax_m3

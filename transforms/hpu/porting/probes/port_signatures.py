@@ -11,10 +11,12 @@ def probe() -> None:
     from vllm.v1.attention.backend import AttentionBackend
     from vllm_gaudi.distributed.device_communicators.hpu_communicator import HpuCommunicator
     from vllm_gaudi.lora.punica_wrapper.punica_hpu import PunicaWrapperHPU
+    from vllm_gaudi.ops.hpu_compressed_tensors import HPUCompressedTensorsConfig
     from vllm_gaudi.v1.attention.backends.hpu_attn import HPUAttentionBackendV1
     from vllm_gaudi.v1.worker.hpu_model_runner import AsyncHPUModelRunnerOutput
 
     signature(HpuCommunicator).bind(cpu_group=None, use_all2all=False)
+    HPUCompressedTensorsConfig.from_config({"format": "float-quantized", "config_groups": {}})
     given = dict.fromkeys(signature(AttentionBackend.get_supported_kernel_block_sizes).parameters)
     sizes = HPUAttentionBackendV1.get_supported_kernel_block_sizes(**given)
     expect(128 in sizes, f"the attention backend offers the block sizes {sizes}")

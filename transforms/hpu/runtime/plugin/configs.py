@@ -54,6 +54,12 @@ class CompilationConfig(Protocol):
     static_forward_context: Mapping[str, torch.nn.Module]
 
 
+class LoadConfig(Protocol):
+    """`vllm.config.load.LoadConfig`"""
+
+    load_format: str
+
+
 class LoraConfig(Protocol):
     """`vllm.config.lora.LoRAConfig`"""
 
@@ -64,7 +70,9 @@ class LoraConfig(Protocol):
 class ParallelConfig(Protocol):
     """`vllm.config.parallel.ParallelConfig`"""
 
+    data_parallel_size: int
     decode_context_parallel_size: int
+    enable_elastic_ep: bool
     pipeline_parallel_size: int
     prefill_context_parallel_size: int
 
@@ -89,6 +97,7 @@ class Config(Protocol):
     compilation_config: CompilationConfig
     ec_transfer_config: object
     kv_transfer_config: object
+    load_config: LoadConfig
     lora_config: LoraConfig | None
     model_config: ModelConfig
     parallel_config: ParallelConfig

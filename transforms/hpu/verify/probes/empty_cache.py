@@ -31,6 +31,7 @@ def probe_memory_profiling() -> None:
     # Only the releasing is of interest, not the measuring.
     with (
         mock.patch.object(mem_utils, "MemoryProfilingResult"),
+        mock.patch.object(torch.accelerator, "memory_stats", return_value={}),
         mock.patch.object(torch.accelerator, "reset_peak_memory_stats"),
         mock.patch.object(type(current_platform), "reset_peak_memory_stats", create=True),
     ):

@@ -31,6 +31,8 @@ def is_eight_bit(config: Config) -> bool:
     # With settings of its own, or none in the checkpoint, vLLM quantizes as it loads.
     if model.quantization_config or stored.get("quant_method") != method:
         return False
+    if stored.get("moe_sparsity_config"):  # vLLM's own kernels stand in for the pruned experts
+        return False
     proven = (_FOR_EXPERTS if model.is_moe else _FOR_DENSE).get(method or "", set())
     schemes = [_of_fp8(stored)] if method == "fp8" else _of_compressed_tensors(stored)
     return bool(schemes) and proven.issuperset(schemes)

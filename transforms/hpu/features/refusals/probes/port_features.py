@@ -22,6 +22,18 @@ def probe() -> None:
         expect(feature in said and "newest vLLM" in said, f"of {feature}, it says {said!r}")
 
 
+def probe_calls() -> None:
+    only_if_ported()
+    from vllm_gaudi.v1.worker.hpu_worker import HPUWorker
+
+    try:
+        object.__new__(HPUWorker).checkpoint_prepare()
+    except Exception as error:
+        expect("on Gaudi: a checkpoint" in str(error), f"a checkpoint ends in {error!r}")
+    else:
+        expect(False, "a checkpoint is accepted, though the worker can make none")
+
+
 def _refusal(**settings: Any) -> str:
     from transformers import MistralConfig
     from vllm import EngineArgs

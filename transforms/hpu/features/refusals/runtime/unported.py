@@ -37,8 +37,20 @@ def check_quantization(method: str, release: str) -> None:
 
 def check_config(config: Config, release: str, overridden: Collection[str]) -> None:
     if config.model_config is not None:
+        for feature in _never_had(config):
+            raise ValueError(f"Not supported on Gaudi: {feature}.")
         for feature in (*_of_settings(config), *_of_model(config, overridden)):
             refuse(feature, release)
+
+
+def _never_had(config: Config) -> Iterator[str]:
+    """What vLLM has gained since the plugin's own release."""
+    if getattr(config.parallel_config, "enable_fault_tolerance", False):
+        yield "fault tolerance"
+    # Such weights are in the form of vLLM's kernels, and the plugin would convert them again.
+    is_shared = config.load_config.load_format in ("ipc_cache", "model_share")
+    if is_shared or getattr(config, "model_share_config", None):
+        yield "weights shared between processes"
 
 
 def _of_settings(config: Config) -> Iterator[str]:

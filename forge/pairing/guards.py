@@ -25,6 +25,16 @@ def is_guarded(file: Module, node: ast.AST, *errors: str) -> bool:
     return False
 
 
+def is_tried(file: Module, call: ast.Call) -> bool:
+    """Whether the code is ready for the call not to bind."""
+    return any(
+        "TypeError" in ast.unparse(handler.type)
+        for outer in file.ancestors(call)
+        for handler in getattr(outer, "handlers", ())
+        if handler.type
+    )
+
+
 def is_asked_for(file: Module, node: ast.AST, name: str) -> bool:
     """Whether the code around the node tests for this attribute with `hasattr`."""
     scope = next((outer for outer in file.ancestors(node) if isinstance(outer, Function)), None)

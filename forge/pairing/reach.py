@@ -21,14 +21,14 @@ def entry_points(plugin: Tree) -> list[str]:
     return [value.replace(" ", "") for group in groups.values() for value in group.values()]
 
 
-def scopes(index: Index, roots: list[str]) -> set[str]:
+def scopes(index: Index, roots: list[str], package: str) -> set[str]:
     """The modules and `module:function`s that always run once these roots are loaded."""
     reached: set[str] = set()
     pending = list(roots)
     while pending:
         scope = pending.pop()
         module, _, function = scope.partition(":")
-        if scope in reached or module not in index.paths:
+        if scope in reached or module not in index.paths or prefixes(module)[0] != package:
             continue
         reached.add(scope)
         pending += prefixes(module)

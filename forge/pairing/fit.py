@@ -1,7 +1,7 @@
 """Whether a plugin's calls and subclasses fit the code that they call and derive from."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from inspect import Parameter, Signature
 
 from ..rewrite.index import Definition, Index
@@ -9,48 +9,34 @@ from ..rewrite.module import Located, Module
 from ..rewrite.names import Function, qualified_imports, word_of
 from ..rewrite.signatures import decorators, misfit, of_call, signature
 from . import imports
-from .fields import Use
+from .guards import is_tried
+from .pair import name_of
 
 # The place, the name that it does not fit, and why.
 Misfit = tuple[Located, str, str]
 _SPREAD = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def misfits(
-    file: Module, index: Index, packages: Collection[str], known: Collection[str]
-) -> Iterator[Misfit]:
-    """With the code of these packages, less the names that are known not to fit."""
+def misfits(file: Module, index: Index, packages: Collection[str]) -> Iterator[Misfit]:
+    """With the code of these packages."""
 
     def is_theirs(name: str) -> bool:
-        return name.partition(".")[0] in packages and short(name) not in known
+        return name.partition(".")[0] in packages
 
     for call in file.near(ast.Call, "super()", *_names_from(file, packages)):
         if (name := file.resolve(call.func)) and is_theirs(name):
             yield from _call(file, call, name, of_call(index, name))
-        elif is_theirs(name := _name(inherited := _through_super(file, call, index))):
+        elif is_theirs(name := name_of(inherited := _through_super(file, call, index))):
             yield from _call(file, call, name, signature(index, inherited, is_bound=True))
 
     for node in file.tree.body:
         if isinstance(node, ast.ClassDef) and node.bases:
             kind = Definition(file, node)
             for method in (statement for statement in node.body if isinstance(statement, Function)):
-                if is_theirs(_name(base := index.member(kind, method.name, inherited=True))):
+                if is_theirs(name_of(base := index.member(kind, method.name, inherited=True))):
                     yield from _override(file, method, base, index, packages)
-            for name in filter(is_theirs, map(_name, _abstract(kind, index))):
+            for name in filter(is_theirs, map(name_of, _abstract(kind, index))):
                 yield node, name, f"{node.name} does not implement this abstract method"
-
-
-def method_calls(file: Module, index: Index, uses: Iterable[Use]) -> Iterator[Misfit]:
-    """The calls of a message's methods. A subclass may take other arguments, so it is left out."""
-    for use in (use for use in uses if len(use.message.subclasses) == 1):
-        if use.field not in use.message.annotations and (call := file.call_of(use.node)):
-            method = index.member(use.message.definition, use.field)
-            yield from _call(file, call, _name(method), signature(index, method, is_bound=True))
-
-
-def short(qualified: str) -> str:
-    """`Class.name` or `module.name`, which stays the same when the owner moves."""
-    return ".".join(qualified.split(".")[-2:])
 
 
 def _names_from(file: Module, packages: Collection[str]) -> list[str]:
@@ -71,13 +57,7 @@ def _through_super(file: Module, call: ast.Call, index: Index) -> Definition | N
 
 
 def _call(file: Module, call: ast.Call, name: str, wanted: Signature | None) -> Iterator[Misfit]:
-    is_tried = any(
-        "TypeError" in ast.unparse(handler.type)
-        for outer in file.ancestors(call)
-        for handler in getattr(outer, "handlers", ())
-        if handler.type
-    )
-    if wanted and not is_tried and misfit(wanted, call):
+    if wanted and misfit(wanted, call) and not is_tried(file, call):
         yield call, name, f"the call does not bind: {'; '.join(_reasons(wanted, call))}"
 
 
@@ -108,11 +88,13 @@ def _override(
         calls = (
             call
             for call in calls
-            if _may_reach(call, _name(base), actual) and not misfit(wanted, call)
+            if _may_reach(call, name_of(base), actual) and not misfit(wanted, call)
         )
         reason = next(filter(None, (misfit(actual, call) for call in calls)), None)
     if reason:
-        yield method, _name(base), f"the override does not take its arguments: {reason}"
+        theirs, ours = (f"({', '.join(it.parameters)})" for it in (wanted, actual))
+        problem = f"upstream's takes {theirs}, and the plugin's override takes {ours}"
+        yield method, name_of(base), f"{problem}; a call of it fails: {reason}"
 
 
 def _may_reach(call: ast.Call, method: str, actual: Signature) -> bool:
@@ -148,10 +130,3 @@ def _abstract(kind: Definition, index: Index) -> Iterator[Definition]:
 
 def _is_abstract(node: ast.AST | None) -> bool:
     return isinstance(node, Function) and "abstractmethod" in decorators(node)
-
-
-def _name(method: Definition | None) -> str:
-    if not (method and method.file and isinstance(method.node, Function)):
-        return ""
-    owner = method.file.enclosing(method.node, ast.ClassDef)
-    return f"{method.file.name}.{owner and owner.name}.{method.node.name}"

@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from ..rewrite.index import Index
-from ..rewrite.module import module_name
-from .messages import members_of
-from .pairing import Mismatch
+from ..rewrite.module import Module, module_name
+from .mismatch import Mismatch
 
 _MOST = 3
 
@@ -75,7 +74,7 @@ class _Search:
             for node in file.tree.body
             if isinstance(node, ast.ClassDef) and word in file.bound_in(node)
         ]
-        return _among([word], holders) + _close(word, members_of(kind.file, kind.node))
+        return _among([word], holders) + _close(word, _members(kind.file, kind.node))
 
     def _defined_in(self, module: str) -> list[str]:
         if module not in self._index.paths:
@@ -86,6 +85,14 @@ class _Search:
         return [
             w for w, to in bound if is_package or not isinstance(to, str) or to == f"{module}.{w}"
         ]
+
+
+def _members(file: Module, node: ast.ClassDef) -> set[str]:
+    """What the class defines, and what its methods use of `self`, which an outline leaves out."""
+    starts = file.line_starts
+    end = next((starts[s.lineno - 1] for s in file.tree.body if s.lineno > node.lineno), None)
+    code = file.text[starts[node.lineno - 1] : end].decode()
+    return {*file.bound_in(node), *re.findall(r"""self(?:\.|, ["'])(\w+)""", code)}
 
 
 def _among(names: Sequence[str], homes: Collection[str]) -> list[str]:

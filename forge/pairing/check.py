@@ -1,5 +1,6 @@
 """All breaks of a pair that have no verdict."""
 
+import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,8 @@ from packaging.version import Version
 
 from ..errors import ForgeError
 from ..rewrite.lines import StockLines
+from ..rewrite.module import Module
+from ..rewrite.names import Function
 from ..rewrite.outcome import Outcome, Site
 from ..target import Baseline, Companion
 from ..tree import Tree, digest
@@ -88,10 +91,6 @@ class Pairing:
         known = {duty.key for duty in (*forged, *stock) if duty.form}
         return [duty for duty in (*forged, *stock) if duty.form or duty.key not in known]
 
-    def stock(self, path: str) -> bytes:
-        """The file that a break's line counts in: one that forge adds has no other form."""
-        return self.plugin.sources.get(path) or self.pair.sources[path]
-
     def baseline(self) -> Baseline:
         """For a pair of the plugin and its own release."""
         found = [*changes.duties(self.pair), *self.duties_in(self.own_release)]
@@ -107,6 +106,7 @@ class Pairing:
         return Pair(self.companion, plugin, main, self.runtime, refused_by(self.outcomes))
 
     def _in_order(self, found: list[Mismatch]) -> list[Mismatch]:
+        found = [it if it.is_refused else _with_code(it, self.pair.whole(it.file)) for it in found]
         lines = StockLines(self.plugin.sources, self.forged_plugin)
         return sorted({replace(it, line=lines.of(Site(it.file, it.line)).line) for it in found})
 
@@ -118,3 +118,15 @@ class Pairing:
     def _helpers(self) -> dict[str, bytes]:
         folder = self.runtime.replace(".", "/") + "/"
         return {path: data for path, data in self.forged_main.items() if path.startswith(folder)}
+
+
+def _with_code(mismatch: Mismatch, file: Module) -> Mismatch:
+    """The statement on its line. For a patch, also the function that it puts in place."""
+    found = [it for it in ast.walk(file.tree) if isinstance(it, ast.stmt)]
+    shown = [it for it in found if it.lineno <= mismatch.line <= (it.end_lineno or 0)][-1:]
+    match shown:
+        case [ast.Assign(_, ast.Name(word))] if mismatch.is_change:
+            shown[:0] = [it for it in found if isinstance(it, Function) and it.name == word]
+        case [ast.ClassDef() as kind]:
+            return replace(mismatch, plugin=file.excerpt(kind).partition(":\n")[0] + ": ...\n")
+    return replace(mismatch, plugin="\n".join(map(file.excerpt, shown)))

@@ -29,6 +29,8 @@ class Mismatch:
     before: str = ""
     after: str = ""
     """Upstream's code, then and now."""
+    plugin: str = ""
+    """The plugin's, as it is forged."""
 
     @property
     def is_fatal(self) -> bool:

@@ -1,14 +1,11 @@
 """The work that a new release makes, in the order in which to do it."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from packaging.version import Version
 
-from ..rewrite.module import Module
-from ..rewrite.names import Function
 from .check import Pairing
 from .mismatch import Mismatch
 from .moves import Moves, code_of
@@ -25,8 +22,6 @@ class Task:
     breaks: Sequence[Mismatch]
     before: str
     after: str
-    plugin: str
-    """The plugin's code at the first break."""
     homes: dict[str, str] = field(default_factory=dict)
     """For the names that have only moved, where each seems to be."""
 
@@ -55,29 +50,16 @@ def _tasks(pairing: Pairing, groups: list[list[Mismatch]], since: str) -> Iterat
     earlier = {it.key: it.code for it in pairing.duties_in(since) if it.form}
     for breaks in groups:
         first = breaks[0]
-        name, ours = first.missing, _code_at(Module(first.file, pairing.stock(first.file)), first)
+        name = first.missing
         if first.is_change:
-            yield Task(CHANGED, name, breaks, earlier.get(first.key, ""), first.after, ours)
+            yield Task(CHANGED, name, breaks, earlier.get(first.key, ""), first.after)
             continue
         names = [*dict.fromkeys(f"{name}.{it}" for one in breaks for it in one.names)] or [name]
         homes = {it: home for it in names if first.is_gone and (home := moves.new_home(it))}
         before = "\n".join(map(moves.old_code, names))
         after = "\n".join(code_of(pairing.main.sources, homes.get(it, it)) for it in names)
-        yield Task(MOVED if homes else BROKEN, name, breaks, before, after, ours, homes)
+        yield Task(MOVED if homes else BROKEN, name, breaks, before, after, homes)
 
 
 def _subject(mismatch: Mismatch) -> tuple[bool, str, str]:
     return mismatch.is_change, mismatch.missing, mismatch.form if mismatch.is_change else ""
-
-
-def _code_at(file: Module, mismatch: Mismatch) -> str:
-    """The statement on that line. For a patch, the function that it puts in place."""
-    found = [it for it in ast.walk(file.tree) if isinstance(it, ast.stmt)]
-    around = [it for it in found if it.lineno <= mismatch.line <= (it.end_lineno or 0)]
-    match around[-1:]:
-        case [ast.Assign(_, ast.Name(word)) as patch] if mismatch.is_change:
-            named = (it for it in found if isinstance(it, Function) and it.name == word)
-            return "\n".join(map(file.excerpt, [*named, patch]))
-        case [ast.ClassDef() as kind]:
-            return file.excerpt(kind).partition(":\n")[0] + ": ...\n"
-    return "".join(map(file.excerpt, around[-1:]))

@@ -26,7 +26,7 @@ def task_lines(number: int, task: Task, since: str, release: str) -> list[str]:
         plain(f"   upstream, from {since} to {release}:"),
         *difference(task.before, task.after),
     ]
-    lines += ["   the plugin:", *_indented(task.plugin.splitlines())]
+    lines += ["   the plugin, as it is forged:", *_indented(task.breaks[0].plugin.splitlines())]
     return [*lines, f"   {_TO_DO[task.kind]}", *_indented(rows(task, release).splitlines())]
 
 
@@ -38,7 +38,7 @@ def task_as_dict(task: Task, release: str) -> dict[str, object]:
         "places": [{"file": it.file, "line": it.line, "problem": it.problem} for it in task.breaks],
         "before": task.before,
         "after": task.after,
-        "plugin": task.plugin,
+        "plugin": task.breaks[0].plugin,
         "moves": task.homes,
         "rows": rows(task, release),
     }

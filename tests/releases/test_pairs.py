@@ -12,9 +12,10 @@ from tests.support.releases import forge
 from tests.support.wheels import contents
 
 VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
-NOT_NEEDED = {
+UNLIKE_THE_NEWEST = {
     "0.17.1": {"plugin-decode-buckets", "plugin-lora", "plugin-retire-patches"},
-    "0.19.1": {"plugin-lora", "plugin-retire-patches"},
+    "0.19.1": {"plugin-lora", "plugin-retire-patches", "port-moves"},
+    "0.21.0": {"port-moves"},
 }
 
 
@@ -46,6 +47,6 @@ def test_older_tags_build_against_their_own_vllm(tmp_path, version):
     others = {
         id for id, it in statuses.items() if it != ("applied" if "plugin-" in id else "not-needed")
     }
-    assert others == NOT_NEEDED.get(version, set())
+    assert others == UNLIKE_THE_NEWEST.get(version, set())
     patches = contents(report["wheels"][1]).get("vllm_gaudi/patches.py", b"")
     assert b"load_general_plugins =" not in patches or "plugin-retire-patches" in others

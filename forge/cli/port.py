@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ..errors import ForgeError
-from ..report.text import count, show, show_json, styled
+from ..report.text import note, show, show_json
 from . import options
 
 
@@ -13,8 +13,8 @@ from . import options
 @options.choice
 @click.option(
     "--since",
-    metavar="VERSION",
-    help="The release to show changes from. Default: the last that the plugin has run with.",
+    metavar="S",
+    help="The source to show changes from. Default: the last that the plugin has run with.",
 )
 @click.option("--baseline", is_flag=True, help="Print the baseline of a plugin's own release.")
 @options.additions
@@ -30,17 +30,16 @@ def command(
 ) -> None:
     """List what must be done before the plugin serves a release, in order."""
     from ..additions import load_with
-    from ..carrying import Releases
     from ..pairing import work
     from ..report import porting, summary
     from ..report.data import plan_as_dict
-    from ..report.text import note
+    from ..sources import read_source
     from .planning import Choice, plan_for
 
     plan = plan_for(load_with(target, additions), source, Choice(**choice))
     if not (pairing := plan.pairing):
         raise ForgeError("There is no plugin to port. Name one with --plugin.")
-    release = str(plan.main.tree.version)
+    distribution, release = plan.target.distribution, str(plan.main.tree.version)
     if baseline:
         if release != pairing.own_release:
             raise ForgeError(f"A baseline is of the plugin's own release, {pairing.own_release}.")
@@ -48,21 +47,15 @@ def command(
         show_json(vars(known)) if as_json else show(porting.baseline_lines(known))
         return
 
-    if (since := since or work.last_known(pairing)) != pairing.own_release:
-        pairing = replace(pairing, release=Releases(plan.target.distribution, note).sources)
+    since = since or work.last_known(pairing)
+    if since != pairing.own_release:
+        # Read only if there is work to show.
+        pairing = replace(pairing, release=lambda it: read_source(it, distribution, note).sources)
     tasks = work.tasks(pairing, plan.mismatches, since)
     if as_json:
         listed = [porting.task_as_dict(task, release) for task in tasks]
         show_json(plan_as_dict(plan) | {"since": since, "tasks": listed})
     else:
-        show(summary.drift(plan))
-        for number, task in enumerate(tasks, 1):
-            show(porting.task_lines(number, task, since, release))
-        drifted = count(sum(bool(it.drift) for it in plan.outcomes), "drifted transform")
-        left = f"{drifted} and {count(len(tasks), 'task')}. Mend from the top, and run this again."
-        verdict = "nothing is left to port." if plan.is_sound else left
-        show(
-            ["", styled(f"{plan.main.tree.name} {release}: {verdict}", bold=True)][plan.is_sound :]
-        )
+        show(summary.drift(plan) + porting.work_lines(plan, tasks, since))
     if not plan.is_sound:
         raise SystemExit(1)

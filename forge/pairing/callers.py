@@ -51,11 +51,12 @@ def _calls(pair: Pair, loaded: LoadedClass, kind: Definition) -> Iterator[Duty]:
             asked = f"# {file.path}\n{ast.unparse(call)}\n"
             is_default = answer and pair.is_upstream(name_of(answer))
             default = _code(pair, answer) if answer and is_default else ""
+            # A call that has never been answered matters anew once another function makes it.
+            caller = next((it.name for it in file.ancestors(call) if isinstance(it, Function)), "")
             keywords = ",".join(sorted(it.arg or "" for it in given.keywords))
-            shape = f"{bool(answer)} {len(given.args)} {keywords}"
-            yield _duty(
-                kind, f"{method}()", f"{loaded.name}.{method}", problem, asked + default, shape
-            )
+            shape = f"{caller} {bool(answer)} {len(given.args)} {keywords}"
+            name = f"{loaded.name}.{method}"
+            yield _duty(kind, f"{method}()", name, problem, asked + default, shape)
 
 
 def _asked(pair: Pair, loaded: LoadedClass) -> Iterator[tuple[Module, ast.expr, str, ast.Call]]:
@@ -121,7 +122,5 @@ def _code(pair: Pair, found: Definition) -> str:
 def _duty(kind: Definition, what: str, original: str, problem: str, code: str, shape: str) -> Duty:
     assert kind.file
     assert isinstance(kind.node, ast.ClassDef)
-    key = f"{kind.node.name}.{what}"
-    return Duty(
-        key, kind.file.path, kind.node.lineno, original, digest([key, shape]), code, problem
-    )
+    key, place = f"{kind.node.name}.{what}", (kind.file.path, kind.node.lineno)
+    return Duty(key, *place, original, digest([key, shape]), code, problem)

@@ -44,9 +44,9 @@ class Pairing:
         """A released plugin bears its number. A development version follows the last release."""
         version = self.plugin.version
         earlier = [it for it in self.companion.baselines if Version(it) <= version]
-        return (
-            max(earlier, key=Version) if version.is_prerelease and earlier else version.base_version
-        )
+        if version.is_prerelease and earlier:
+            return max(earlier, key=Version)
+        return version.base_version
 
     def misfits(self, scratch: Path) -> list[Mismatch]:
         """`scratch` is an empty folder for the type checker."""
@@ -58,32 +58,25 @@ class Pairing:
         return self._in_order([it for it in found if not judge.clears(it.key, it.form)])
 
     def changes(self) -> list[Mismatch]:
-        """The plugin's own release is read only for what the recorded baseline leaves open."""
-        recorded = self.companion.baselines.get(self.own_release)
+        """The plugin's own release is read only for what its recorded baseline leaves open."""
+        baseline = self.companion.baselines.get(self.own_release)
         is_own = self.main.version.public == self.own_release
-        if recorded.digest == self._digest if recorded else is_own:
+        if not baseline:
+            found = [] if is_own else self.unjudged()
+            return self._against_own_release(found) if any(it.form for it in found) else []
+        if baseline.digest == self._digest:
             return []
-        found = self.unjudged()
-        if recorded:
-            found = changes.changed(found, recorded.forms)
-            # In its own release, an override that the baseline lacks is one that was added.
-            found = [it for it in found if not is_own or it.problem or it.key in recorded.forms]
-        if not any(duty.form or recorded for duty in found):
-            return []
+        found = changes.changed(self.unjudged(), baseline.forms)
+        # In its own release, an override that the baseline lacks is one that someone has added.
+        found = [it for it in found if not is_own or it.problem or it.key in baseline.forms]
         try:
-            earlier = self.duties_in(self.own_release)
-        except ForgeError:
-            if not recorded:
-                raise
-            earlier = []  # the changes are certain, and only cannot be shown
-        found = changes.changed(found, changes.forms(earlier)) if earlier else found
-        return self._in_order(
-            [*changes.mismatches(found, earlier, self.own_release, self.pair.feature)]
-        )
+            return self._against_own_release(found) if found else []
+        except ForgeError:  # the changes are certain, and only cannot be shown
+            return self._reported(found, [])
 
-    def duties_in(self, release: str) -> list[Duty]:
+    def duties_over(self, release: Mapping[str, bytes]) -> list[Duty]:
         """Of the plugin as it is and as it was: a port may have pointed it to a later name."""
-        main = {**self._helpers, **self.release(release)}
+        main = {**self._helpers, **release}
         forged, stock = (
             changes.duties(self._pair(plugin, main))
             for plugin in (self.forged_plugin, self.plugin.sources)
@@ -93,7 +86,7 @@ class Pairing:
 
     def baseline(self) -> Baseline:
         """For a pair of the plugin and its own release."""
-        found = [*changes.duties(self.pair), *self.duties_in(self.own_release)]
+        found = [*changes.duties(self.pair), *self.duties_over(self.release(self.own_release))]
         return Baseline(digest=self._digest, forms=changes.forms(found))
 
     def unjudged(self) -> list[Duty]:
@@ -101,6 +94,14 @@ class Pairing:
         ran = {it.id for it in self.outcomes if (it.changed or it.sites) and not it.drift}
         judge = Judge(self.companion.verdicts, self.outcomes, ran)
         return [it for it in changes.duties(self.pair) if not judge.clears(it.key, it.form or GONE)]
+
+    def _against_own_release(self, found: list[Duty]) -> list[Mismatch]:
+        earlier = self.duties_over(self.release(self.own_release))
+        return self._reported(changes.changed(found, changes.forms(earlier)), earlier)
+
+    def _reported(self, found: list[Duty], earlier: list[Duty]) -> list[Mismatch]:
+        told = changes.mismatches(found, earlier, self.own_release, self.pair.feature)
+        return self._in_order([*told])
 
     def _pair(self, plugin: Mapping[str, bytes], main: Mapping[str, bytes]) -> Pair:
         return Pair(self.companion, plugin, main, self.runtime, refused_by(self.outcomes))

@@ -98,9 +98,9 @@ class _Objects:
         if word == "Self" and (kind := file.enclosing(node, ast.ClassDef)):
             lineage = (Definition(*it) for it in self._pair.classes(Definition(file, kind)))
             return next(filter(self._pair.is_upstream, map(name_of, lineage)), ""), kind.name
-        homes = (
-            [] if re.search(rf"(?m)^class {word}\b", file.source.text) else self._pair.homes(word)
-        )
+        if word in (it.name for it in file.tree.body if isinstance(it, ast.ClassDef)):
+            return "", word
+        homes = self._pair.homes(word)
         return max(homes, key=self._messages.__contains__, default=""), word
 
     def _is_below(self, kind: str, word: str) -> bool:
@@ -115,9 +115,9 @@ class _Objects:
 
 def _member(node: ast.expr) -> str | None:
     match node:
-        case ast.Attribute(_, word) | ast.Call(
-            ast.Name("getattr"), [_, ast.Constant(str(word)), *_]
-        ):
+        case ast.Attribute(_, word):
+            return word
+        case ast.Call(ast.Name("getattr"), [_, ast.Constant(str(word)), *_]):
             return word
     return None
 

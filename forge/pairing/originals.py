@@ -11,6 +11,7 @@ from ..rewrite.meaning import digest, fingerprint
 from ..rewrite.module import Located, Module
 from ..rewrite.names import Function, statements, word_of
 from ..rewrite.signatures import decorators
+from ..rewrite.syntax import find, parameters
 from .duties import Duty
 from .pair import Pair, name_of, short
 
@@ -57,10 +58,11 @@ class _Originals:
                 yield Duty(short(name), file.path, node.lineno, home, digest([home]), f"# {home}")
             else:
                 code = self._function(found)
-                code = (
-                    code if self._is_wrapped(file, node, home) else self._with_helpers(code, owner)
-                )
-                yield self._duty(short(name), file, node, code, home)
+                if not self._is_wrapped(file, node, home):
+                    code = self._with_helpers(code, owner)
+                # No other check knows the replacement, and callers may pass these by name.
+                names = [word for _, function in code[:1] for word in parameters(function)]
+                yield self._duty(short(name), file, node, code, home, *names)
 
     def copied(self, ours: str, theirs: str) -> Iterator[Duty]:
         copy, original = map(self._pair.index.find, (ours, theirs))
@@ -77,12 +79,9 @@ class _Originals:
         """Whether the function that is put in the original's place calls it."""
         word = word_of(getattr(file.statement(patch), "value", patch))
         wrappers = (it for it in file.tree.body if isinstance(it, Function) and it.name == word)
-        calls = (
-            it for wrapper in wrappers for it in file.walk(wrapper) if isinstance(it, ast.Call)
-        )
-        return original in (
-            name_of(self._pair.index.find(file.resolve(it.func) or "")) for it in calls
-        )
+        calls = (call for wrapper in wrappers for call in find(wrapper, ast.Call))
+        called = (self._pair.index.find(file.resolve(call.func) or "") for call in calls)
+        return original in map(name_of, called)
 
     def _duty(self, key: str, file: Module, at: Located, code: list[_Code], *more: str) -> Duty:
         if not code:
@@ -95,9 +94,8 @@ class _Originals:
         """A stub has nothing to copy, and other checks see to it that the signatures fit."""
         if function not in self._fingerprints:
             body = "" if is_stub(function) else fingerprint(file, function, self._decide)
-            self._fingerprints[function] = " ".join(
-                [*sorted(_BINDINGS & decorators(function)), body]
-            )
+            binding = sorted(_BINDINGS & decorators(function))
+            self._fingerprints[function] = " ".join([*binding, body])
         return self._fingerprints[function]
 
     def _function(self, found: Definition | None) -> list[_Code]:

@@ -46,8 +46,9 @@ def tasks(pairing: Pairing, mismatches: Sequence[Mismatch], since: str) -> list[
 def _tasks(pairing: Pairing, groups: list[list[Mismatch]], since: str) -> Iterator[Task]:
     if not groups:
         return
-    moves = Moves(dict(pairing.release(since)), pairing.main.sources)
-    earlier = {it.key: it.code for it in pairing.duties_in(since) if it.form}
+    sources = dict(pairing.release(since))
+    moves = Moves(sources, pairing.main.sources)
+    earlier = {it.key: it.code for it in pairing.duties_over(sources) if it.form}
     for breaks in groups:
         first = breaks[0]
         name = first.missing

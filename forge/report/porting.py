@@ -7,8 +7,9 @@ from itertools import groupby
 
 from ..pairing.mismatch import Mismatch
 from ..pairing.work import BROKEN, CHANGED, MOVED, Task
+from ..plan import Plan
 from ..target import Baseline
-from .text import plain, styled, wrapped
+from .text import count, plain, styled, wrapped
 
 _TO_DO = {
     MOVED: "Read the new code. If it does the same, add this to the table of moves:",
@@ -17,7 +18,18 @@ _TO_DO = {
 }
 
 
-def task_lines(number: int, task: Task, since: str, release: str) -> list[str]:
+def work_lines(plan: Plan, tasks: Sequence[Task], since: str) -> list[str]:
+    tree = plan.main.tree
+    if plan.is_sound:
+        return [styled(f"{tree.name} {tree.version}: nothing is left to port.", bold=True)]
+    numbered = enumerate(tasks, 1)
+    lines = [line for it in numbered for line in _task_lines(*it, since, str(tree.version))]
+    drifted = count(sum(bool(it.drift) for it in plan.outcomes), "drifted transform")
+    left = f"{drifted} and {count(len(tasks), 'task')}. Mend from the top, and run this again."
+    return [*lines, "", styled(f"{tree.name} {tree.version}: {left}", bold=True)]
+
+
+def _task_lines(number: int, task: Task, since: str, release: str) -> list[str]:
     lines = ["", styled(f"{number}. {task.kind}: {task.name}", bold=True)]
     lines += wrapped(f"touches: {', '.join(task.features)}", "   ")
     for it in task.breaks:

@@ -37,6 +37,7 @@ def keys(plan):
         ("def inherited", "def own", "FastNorm.own"),
         ("x):\n        raise NotImplementedError", "x):\n        return x", "FastNorm.hook"),
         ("list(weights)", "sorted(weights)", "layers.load"),
+        ("weights", "tensors", "layers.load"),
         ("x + 3", "x - 3", "FastScheme.apply"),
         (
             SCALED,
@@ -113,6 +114,12 @@ def test_a_patch_of_a_name_that_is_only_passed_on_is_seen(plan):
 )
 def test_a_new_call_that_the_worker_cannot_answer(plan, call, key):
     assert keys(plan(CALL, f"{CALL}        {call}\n")) == {key}
+
+
+def test_a_call_that_was_never_answered_matters_in_a_new_place(plan):
+    again = f"{CALL}    def each_step(self):\n{CALL}"
+    assert keys(plan(CALL, CALL * 2)) == set()
+    assert keys(plan(CALL, again)) == {"Worker.never_answered()"}
 
 
 def test_a_new_parameter_of_a_constructor(plan):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from packaging.version import Version
 
 from forge_transforms.hpu.rules.releases import NEWEST
 from tests.support.forks import fork
@@ -65,7 +66,10 @@ def test_a_real_model_gives_transformers_tokens_through_the_server(version):
     served = simulate_script(env, "real_server.py", *request)
     reference = fork(env, SCRIPTS / "reference.py", *request)
     tokens, _ = json.loads(reference.stdout.splitlines()[-1])
-    routes = {"/health": 200, "/health_generate": 200 if version == NEWEST else 404}
+    routes = {
+        "/health": 200,
+        "/health_generate": 200 if Version(version) >= Version("0.35") else 404,
+    }
     assert served == {"routes": routes, "tokens": tokens}
 
 

@@ -14,8 +14,8 @@ from tests.support.traffic import VERSION, pair, send
 
 FIRST_WAVES, ALL_WAVES = 40, 100  # requests for each engine, without and with --every-release
 MORE_ON_THE_OLDEST = {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
-# Its warm-up takes a minute, and `verify --serving` has sent it traffic on both pairs.
-SLOW = {"compiled": pytest.mark.every_release}
+# A warm-up takes a minute, and `verify --serving` has sent a compiled engine traffic on both pairs.
+SLOW = dict.fromkeys(["compiled", "compiled-defaults"], pytest.mark.every_release)
 SERVING = sorted(ENGINES.keys() - {"prompt-embeds"})
 
 

@@ -121,7 +121,11 @@ def _stand_ins(device_type):
     else:
         triton = SimpleNamespace(jit=lambda kernel: kernel, cdiv=lambda a, b: -(-a // b))
         tl = SimpleNamespace(constexpr=None)
-    platform = SimpleNamespace(device_type=device_type, is_confidential_compute=lambda: False)
+    platform = SimpleNamespace(
+        device_type=device_type,
+        is_confidential_compute=lambda: False,
+        get_accelerator_view_from_cpu_tensor=lambda tensor: tensor,
+    )
     return {
         "vllm._forge": importlib.import_module("forge_transforms.hpu.runtime"),
         "vllm._forge.sampling": importlib.import_module("forge_transforms.hpu.runtime.sampling"),

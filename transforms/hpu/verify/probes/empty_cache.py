@@ -44,6 +44,8 @@ def probe_sampler_buffers() -> None:
         raise NotNeeded("this release has no such buffers")
     from vllm.v1.sample.ops.topk_topp_triton import reset_buffer_cache
 
+    if not {"empty_cache", "release_cache"} & {*reset_buffer_cache.__code__.co_names}:
+        raise NotNeeded("this release frees no memory with its buffers")
     _check("resetting the sampler's buffers", reset_buffer_cache, releases=1)
 
 

@@ -20,6 +20,9 @@ pytestmark = pytest.mark.parametrize("version", [DEFAULT, NEWEST])
 RENAMED = {
     "FusedMoEFactory as FusedMoE",
     "group_and_batch_mm_kwargs as group_mm_kwargs_by_modality",
+    "ChannelWiseTorchFp8LinearKernel as ChannelWiseTorchFP8ScaledMMLinearKernel",
+    "Fp8BlockLinearKernel as Fp8BlockScaledMMLinearKernel",
+    "PerTensorTorchFp8LinearKernel as PerTensorTorchFP8ScaledMMLinearKernel",
 }
 CALLED_FROM_OUTSIDE = {"register_utils", "start_profile", "stop_profile"}
 UNUSED = (messages.UnusedImport, messages.UnusedVariable)

@@ -167,6 +167,12 @@ CASES = [
          "vllm_gaudi/v1/worker/hpu_input_batch.py", END,
          "def refresh(batch, change):\n    for it in batch.logitsprocs.all:\n"
          "        it.update_state(change)", stops="never updated"),
+    case("a patch of a name that vLLM lacks", "pair",
+         PATCHES, END, "def _more():\n    import vllm.utils as utils\n    utils.extra = 1",
+         stops="setting it has no effect"),
+    case("a known misfit takes another form", "pair",
+         "vllm/v1/worker/worker_base.py", "load_dummy_weights: bool = False",
+         "load_dummy_weights: bool = False, early: bool = False", stops="WorkerBase.load_model"),
     case("the drafter requires an argument", "pair",
          "vllm/v1/spec_decode/ngram_proposer.py", "__init__(self, vllm_config",
          "__init__(self, device, vllm_config", stops="does not bind"),

@@ -25,6 +25,7 @@ def plugin_unmodified():
     return environment(forged(VERSION), plugin)
 
 
+@pytest.mark.every_release
 def test_the_companion_generates_when_compiled(both_forged, monkeypatch):
     for name, value in VARIABLES.items():
         monkeypatch.setenv(name, value)

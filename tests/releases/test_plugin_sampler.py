@@ -75,7 +75,10 @@ def mistreated(result):
     return {name for name in MIXED if not is_right(name, result["mixed"][name])}
 
 
-@pytest.mark.parametrize(("asynchronous", "compiled"), [(False, False), (True, True)])
+@pytest.mark.parametrize(
+    ("asynchronous", "compiled"),
+    [(False, False), pytest.param(True, True, marks=pytest.mark.every_release)],
+)
 def test_each_request_gets_its_own_treatment(asynchronous, compiled):
     result = generated(forged=True, asynchronous=asynchronous, compiled=compiled)
     assert (result["async"], result["compiled"]) == (asynchronous, compiled)

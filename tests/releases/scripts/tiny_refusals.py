@@ -13,12 +13,10 @@ from vllm.pooling_params import LateInteractionParams
 
 LIFTED = {"attn_logit_softcapping": None, "sliding_window": None}
 REPLICAS = {"data_parallel_size": 2, "enable_expert_parallel": True}
-BALANCED = {"enable_eplb": True}
 STARTS = {
     "plain": ("llama", {}),
     "pipeline-parallel-size": ("llama", {"pipeline_parallel_size": 2}),
     "enable-return-routed-experts": ("llama", {"enable_return_routed_experts": True}),
-    "elastic-ep": ("mixtral", {"enable_elastic_ep": True, **REPLICAS, **BALANCED}),
     "pooling model with experts": ("mixtral", {"runner": "pooling", **REPLICAS}),
     "LoRA for pooling": ("llama", {"runner": "pooling", "enable_lora": True}),
     "Encoder-decoder": ("whisper", {}),

@@ -72,7 +72,6 @@ class ParallelConfig(Protocol):
 
     data_parallel_size: int
     decode_context_parallel_size: int
-    enable_elastic_ep: bool
     pipeline_parallel_size: int
     prefill_context_parallel_size: int
 

@@ -18,6 +18,9 @@ class RefusesCalls(Worker):
     def compute_weight_checksums(self) -> NoReturn:
         _refuse("checksums of the weights")
 
+    def reload_weights(self, *_: object, **__: object) -> NoReturn:
+        _refuse("changing the weights of a running engine")
+
     def reset_weights(self) -> NoReturn:
         _refuse("changing the weights of a running engine")
 

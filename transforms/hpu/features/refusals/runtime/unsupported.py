@@ -87,8 +87,6 @@ def _against_settings(config: Config) -> Iterator[str]:
     }.items():
         if size > 1:
             yield f"{flag} above 1 is not supported on Gaudi. Use --tensor-parallel-size."
-    if parallel.enable_elastic_ep:
-        yield "--enable-elastic-ep is not supported on Gaudi. Start with a fixed number of cards."
     if model.runner_type == "pooling" and model.is_moe and parallel.data_parallel_size > 1:
         yield (
             "Data parallelism is not supported on Gaudi for a pooling model with experts: an idle "

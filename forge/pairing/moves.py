@@ -9,7 +9,6 @@ from functools import cached_property
 from ..rewrite.index import Index
 from ..rewrite.module import Module, module_name
 from ..rewrite.names import Function
-from .pair import name_of
 
 _DEFINITION = re.compile(rb"(?ms)^(?:class|def|async def) (\w+).*?(?=^[\w@]|\Z)")
 # A namesake needs less likeness than a stranger, but it needs some: names are used twice.
@@ -18,17 +17,11 @@ _ALIKE_IF_NAMESAKE, _ALIKE = 0.5, 0.8
 
 class Moves:
     def __init__(self, before: Mapping[str, bytes], after: Mapping[str, bytes]) -> None:
-        self._before, self._after, self._index = before, after, Index(before)
-
-    def old_code(self, name: str) -> str:
-        found = self._index.find(name)
-        if not (found and found.file and isinstance(found.node, ast.ClassDef | Function)):
-            return ""
-        return code_of(self._before, name_of(found))
+        self._before, self._after = before, after
 
     def new_home(self, name: str) -> str | None:
         """The likest definition among those that the earlier release did not have there."""
-        if not (old := _words(self.old_code(name))):
+        if not (old := _words(code_of(self._before, name))):
             return None
         word, likest = name.rpartition(".")[2], dict[str, float]()
         for home, new in self._newcomers.items():
@@ -45,7 +38,7 @@ class Moves:
 
 
 def code_of(sources: Mapping[str, bytes], name: str) -> str:
-    """Of a class, a function or a method, by the qualified name of where it is defined."""
+    """Of a class, a function or a method, by any qualified name that leads to it."""
     found = Index(sources).find(name)
     if not (found and found.file and isinstance(found.node, ast.ClassDef | Function)):
         return ""

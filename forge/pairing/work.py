@@ -57,7 +57,7 @@ def _tasks(pairing: Pairing, groups: list[list[Mismatch]], since: str) -> Iterat
             continue
         names = [*dict.fromkeys(f"{name}.{it}" for one in breaks for it in one.names)] or [name]
         homes = {it: home for it in names if first.is_gone and (home := moves.new_home(it))}
-        before = "\n".join(map(moves.old_code, names))
+        before = "\n".join(code_of(sources, it) for it in names)
         after = "\n".join(code_of(pairing.main.sources, homes.get(it, it)) for it in names)
         yield Task(MOVED if homes else BROKEN, name, breaks, before, after, homes)
 

@@ -49,7 +49,7 @@ class Attention(AttentionImpl):  # type: ignore[misc]
             key = torch.cat((old_key[: history.length], key))
             value = torch.cat((old_value[: history.length], value))
         history.layers[self] = key, value
-        visible = torch.ones(len(query), len(key), dtype=torch.bool).tril(history.length)
+        visible = query.new_ones(len(query), len(key), dtype=torch.bool).tril(history.length)
         if self.window:
             visible = visible.triu(history.length - self.window + 1)
         query, key, value = (tensor.transpose(0, 1) for tensor in (query, key, value))

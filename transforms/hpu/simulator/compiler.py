@@ -4,17 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.backends.debugging import boxed_nop
-
-from .device import HpuOnCpu
-
-# Between two graphs, operations run eagerly. The compiler would take our handler of each for a
-# function of the model's, and compile what a card never does.
-set_code_exec_strategy(
-    HpuOnCpu.__torch_function__.__code__, _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
-)
 
 
 def static_backend(

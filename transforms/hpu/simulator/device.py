@@ -1,135 +1,106 @@
-"""Keep "hpu" tensors on the CPU, and tell the streams what each operation touches."""
+"""Give torch a device named "hpu": its spare type of device, served from Python."""
 
-import threading
-from collections.abc import Callable, Iterable
+import functools
+import warnings
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
+from torch import Tensor
+from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
+from torch.library import Library
 
-from . import streams
+from . import backend, memory, operators
 
-_TAKES_DEVICE = (torch.device, torch.Tensor.to, torch._C._nn._parse_to)
-_TAKES_INDEX = (
-    torch.index_select,
-    torch.Tensor.index_select,
-    torch.Tensor.index_copy_,
-    torch.Tensor.index_reduce_,
-)
-_ADAPTED = frozenset(
-    ["embedding", "unflatten", *(func.__name__ for func in (*_TAKES_DEVICE, *_TAKES_INDEX))]
-)
-_READS_NO_DATA = {
-    *("__get__", "__getitem__", "__len__", "data_ptr", "dim", "element_size", "is_contiguous"),
-    *("numel", "size", "stride", "untyped_storage", "view"),
-}
-
-
-class HpuOnCpu(TorchFunctionMode):
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: object,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        # The compiler traces this for each operation, so the common way is short.
-        if kwargs or getattr(func, "__name__", "") in _ADAPTED:
-            func, args, kwargs = _adapted(func, args, dict(kwargs or {}))
-        if not torch.compiler.is_compiling() and (streams.pending or streams.on_side_stream()):
-            return _call_in_order(func, args, kwargs or {})
-        return func(*args, **kwargs) if kwargs else func(*args)
+KEY = "PrivateUse1"
+_REFUSED = dict.fromkeys(("Sparse", "SparseCsr", "Quantized", "NestedTensor"), memory.OTHERS)
+_REFUSED["Autocast"] = "autocast"
+_libraries: list[Library] = []  # their kernels last as long as they do
 
 
 class _GeneratorClass(type):
     def __call__(cls, device: Any = "cpu") -> torch.Generator:
-        return torch._C.Generator(_on_cpu(device))  # type: ignore[arg-type]
+        return torch._C.Generator("cpu" if torch.device(device).type == "hpu" else device)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, torch._C.Generator)
 
 
 class Generator(metaclass=_GeneratorClass):
-    """For `torch.Generator`, which no mode sees. It gives torch's own, which the compiler knows."""
+    """For `torch.Generator`. Habana's is a generator of the CPU too."""
 
 
-def enter_in_every_thread() -> None:
-    """A torch function mode belongs to one thread, and vLLM starts many."""
-    start = threading.Thread.start
-
-    def start_in_mode(self: threading.Thread) -> None:
-        run = self.run
-
-        def run_in_mode() -> None:
-            del self.run  # or the thread would refer to itself
-            with HpuOnCpu():
-                run()
-
-        self.run = run_in_mode  # type: ignore[method-assign]
-        start(self)
-
-    threading.Thread.start = start_in_mode  # type: ignore[method-assign]
-    HpuOnCpu().__enter__()  # type: ignore[no-untyped-call]
+def install(module: Any) -> None:
+    """`module` becomes `torch.hpu`."""
+    torch.utils.rename_privateuse1_backend("hpu")
+    torch._register_device_module("hpu", module)
+    backend.register()
+    Tensor.is_hpu = property(lambda tensor: tensor.device.type == "hpu")  # type: ignore[attr-defined]
+    torch.Generator = Generator  # type: ignore[misc, assignment]
+    memory.stand_in_for_allocator()
+    _refuse_inductor()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that a kernel is replaced
+        _take_operators()
+        _let_memory_be_pinned()
 
 
-def _adapted(
-    func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]:
-    """The call that does on the CPU what this one does on Gaudi."""
-    if "device" in kwargs:
-        kwargs["device"] = _on_cpu(kwargs["device"])
-    if kwargs.get("pin_memory"):
-        kwargs["pin_memory"] = False
-    if func in _TAKES_DEVICE:
-        args = tuple(_on_cpu(argument) for argument in args)
-    # Intel's plugin pads with the index -1, which Gaudi's operators take and the CPU's refuse.
-    elif func in _TAKES_INDEX and len(args) > 2:
-        tensor, dim, index, *rest = args
-        index = torch.where(index < 0, index + tensor.shape[dim], index)
-        args = (tensor, dim, index.long(), *rest)
-    elif func is torch.nn.functional.embedding:
-        args = (args[0].clamp(min=0), *args[1:])
-    elif func is torch.nn.functional.one_hot and "num_classes" in kwargs:
-        func = _one_hot
-    elif func is torch.matmul and kwargs.get("out") is not None:
-        # For Qwen2 the plugin has products of bfloat16 written as float32, which the CPU refuses.
-        args = tuple(factor.to(kwargs["out"].dtype) for factor in args)
-    elif func is torch.Tensor.unflatten:  # under a mode, and only there, it would break the graph
-        func = torch.unflatten
-    return func, args, kwargs
+def _library(namespace: str) -> Any:
+    _libraries.append(Library(namespace, "IMPL"))  # type: ignore[no-untyped-call]
+    return _libraries[-1]
 
 
-def _one_hot(indices: torch.Tensor, num_classes: int) -> torch.Tensor:
-    return (indices.unsqueeze(-1) == torch.arange(num_classes)).long()
+def _take_operators() -> None:
+    run, run_by_name = _uncompiled(operators.run), _uncompiled(operators.run_by_name)
+    everything = _library("_")
+    everything.fallback(run, KEY)
+    for kind, what in _REFUSED.items():
+        everything.fallback(lambda *args, _what=what, **kwargs: memory.refuse(_what), kind + KEY)
+    libraries = {"aten": _library("aten"), "c10d": _library("c10d")}
+    for name in operators.passing_the_fallback():
+        kernel = functools.partial(run_by_name, name)
+        libraries[name.partition("::")[0]].impl(name, kernel, KEY, allow_override=True)
+    # As on a card, `parameter.data = ...` may move a parameter to it or from it.
+    libraries["aten"].impl("_has_compatible_shallow_copy_type", _uncompiled(_are_dense), KEY)
 
 
-def _on_cpu(value: object) -> object:
-    if isinstance(value, str) and value.partition(":")[0] == "hpu":
-        return "cpu"
-    if isinstance(value, torch.device) and value.type == "hpu":
-        return "cpu"
-    return value
+def _are_dense(*tensors: Tensor) -> bool:
+    return all(it.layout is torch.strided and not it.is_meta for it in tensors)
 
 
-def _call_in_order(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    name = getattr(func, "__name__", "an operation")
-    if name in _READS_NO_DATA:
-        return func(*args, **kwargs)
-    inputs = _storages([*args, *kwargs.values()])
-    streams.check_access(inputs, name)
-    result = func(*args, **kwargs)
-    if streams.on_side_stream():
-        in_place = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
-        changed = _storages([args[0] if in_place else kwargs.get("out")])
-        streams.note_write(changed | (_storages([result]) - inputs))
-    return result
+def _let_memory_be_pinned() -> None:
+    """torch would ask the device for pinned memory. Ordinary memory serves, with a mark."""
+
+    def pinning(own: Any) -> operators.Kernel:
+        def allocate(keys: object, *args: object, pin_memory: bool = False, **options: Any) -> Any:
+            tensor = own.call_boxed(keys, *args, **options)
+            if pin_memory:
+                tensor.untyped_storage().was_pinned = True
+            return tensor
+
+        return _uncompiled(allocate)
+
+    def pin(tensor: Tensor, device: object = None) -> Tensor:
+        return torch.empty_like(tensor, pin_memory=True).copy_(tensor)
+
+    aten = _library("aten")
+    for name in "aten::empty.memory_format", "aten::empty_strided":
+        aten.impl(name, pinning(torch.library.get_kernel(name, "CPU")), "CPU", with_keyset=True)
+    aten.impl("_pin_memory", _uncompiled(pin), "CPU")
 
 
-def _storages(values: Iterable[object]) -> set[torch.UntypedStorage]:
-    found = set()
-    for value in values:
-        if isinstance(value, torch.Tensor):
-            found.add(value.untyped_storage())
-        elif isinstance(value, list | tuple):
-            found |= _storages(value)
-    return found
+def _refuse_inductor() -> None:
+    lower = torch._TorchCompileInductorWrapper.__call__
+
+    def lower_for_host(self: Any, graph: object, inputs: list[object], **options: object) -> Any:
+        if any(getattr(it, "is_hpu", False) for it in inputs):
+            memory.refuse('Inductor, but only the backend "hpu_backend",')
+        return lower(self, graph, inputs, **options)  # type: ignore[no-untyped-call]
+
+    torch._TorchCompileInductorWrapper.__call__ = lower_for_host  # type: ignore[assignment, method-assign]
+
+
+def _uncompiled(kernel: operators.Kernel) -> operators.Kernel:
+    """Between two graphs, the compiler would take a kernel for a function of the model's."""
+    skip = _FrameAction.SKIP
+    set_code_exec_strategy(kernel.__code__, _FrameExecStrategy(skip, skip))
+    return kernel

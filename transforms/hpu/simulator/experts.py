@@ -7,32 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from . import fp8
+from .definitions import Definition, like_first
 
-NAME = "hpu::mixture_of_experts.fused_weights"
-SCHEMA = (
-    "(Tensor hidden_states, Tensor expert_routing_table, Tensor router_weights, Tensor[] w12, "
-    "Tensor[] w3, bool permuted_weights, str activation, int experts_min, int experts_max, "
-    "int chunk_size=0, int total_experts=0) -> Tensor"
-)
-FP8_NAME = "hpu::mixture_of_experts.fp8_fused_weights_dynamic"
-FP8_SCHEMA = SCHEMA.replace(
-    "w3, ", "w3, Tensor d_scale_hidden_states, Tensor[] d_scale_w12, Tensor[] d_scale_w3, "
-)
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "relu": functional.relu,
     "silu": functional.silu,
 }
-
-
-def register() -> None:
-    """As on a card, the compiler sees one operator, whose result has the shape of its input."""
-    torch.library.define(NAME, SCHEMA)
-    torch.library.impl(NAME, "cpu", mixture_of_experts)
-    torch.library.impl(NAME, "meta", lambda hidden_states, *rest: torch.empty_like(hidden_states))
-    torch.library.define(FP8_NAME, FP8_SCHEMA)
-    torch.library.impl(FP8_NAME, "cpu", fp8_mixture_of_experts)
-    torch.library.impl(FP8_NAME, "meta", lambda x, *rest: torch.empty_like(x, dtype=torch.bfloat16))
 
 
 def mixture_of_experts(
@@ -56,6 +37,36 @@ def mixture_of_experts(
         tokens, choices = torch.where(expert_routing_table == expert)
         gate, up = (hidden_states[tokens] @ first).chunk(2, -1)
         output = (activate(gate) * up) @ second
+        total.index_add_(0, tokens, output.float() * router_weights[tokens, choices, None])
+    return total.to(hidden_states.dtype)
+
+
+def biased_mixture_of_experts(
+    hidden_states: Tensor,
+    expert_routing_table: Tensor,
+    router_weights: Tensor,
+    w12: Sequence[Tensor],
+    w3: Sequence[Tensor],
+    w12_biases: Sequence[Tensor],
+    w3_biases: Sequence[Tensor],
+    *,
+    permuted_weights: bool,
+    experts_min: int,
+    experts_max: int,
+    alpha: float = 1.702,
+    limit: float = 7.0,
+    **tuning: int,
+) -> Tensor:
+    """The same with gpt-oss's activation, whose two inputs lie in alternate columns."""
+    total = torch.zeros_like(hidden_states, dtype=torch.float32)
+    held = zip(range(experts_min, experts_max + 1), w12, w12_biases, w3, w3_biases, strict=True)
+    for expert, first, first_bias, second, second_bias in held:
+        if permuted_weights:
+            first, second = first.T, second.T
+        tokens, choices = torch.where(expert_routing_table == expert)
+        both = hidden_states[tokens] @ first + first_bias
+        gate, up = both[:, ::2].clamp(max=limit), both[:, 1::2].clamp(-limit, limit)
+        output = (gate * torch.sigmoid(alpha * gate) * (up + 1)) @ second + second_bias
         total.index_add_(0, tokens, output.float() * router_weights[tokens, choices, None])
     return total.to(hidden_states.dtype)
 
@@ -96,3 +107,30 @@ def _activation(name: str) -> Callable[[Tensor], Tensor]:
     if name not in ACTIVATIONS:
         raise RuntimeError(f"Gaudi's experts have no activation {name!r}")
     return ACTIVATIONS[name]
+
+
+_ROUTED = "Tensor hidden_states, Tensor expert_routing_table, Tensor router_weights"
+_WEIGHTS = "Tensor[] w12, Tensor[] w3"
+_HELD = "int experts_min, int experts_max, int chunk_size=0, int total_experts=0"
+OPERATORS = (
+    Definition(
+        f"mixture_of_experts.fused_weights({_ROUTED}, {_WEIGHTS}, bool permuted_weights, "
+        f"str activation, {_HELD}) -> Tensor",
+        mixture_of_experts,
+        like_first,
+    ),
+    Definition(
+        f"mixture_of_experts.bias_fused_weights({_ROUTED}, {_WEIGHTS}, Tensor[] w12_bias, "
+        f"Tensor[] w3_bias, *, bool permuted_weights, {_HELD}, float alpha=1.702, float limit=7.0) "
+        "-> Tensor",
+        biased_mixture_of_experts,
+        like_first,
+    ),
+    Definition(
+        f"mixture_of_experts.fp8_fused_weights_dynamic({_ROUTED}, {_WEIGHTS}, "
+        "Tensor d_scale_hidden_states, Tensor[] d_scale_w12, Tensor[] d_scale_w3, "
+        f"bool permuted_weights, str activation, {_HELD}) -> Tensor",
+        fp8_mixture_of_experts,
+        lambda x, *rest: torch.empty_like(x, dtype=torch.bfloat16),
+    ),
+)

@@ -4,6 +4,7 @@ import contextlib
 import enum
 import functools
 import sys
+from collections.abc import Iterator
 from importlib import metadata
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -11,7 +12,8 @@ from typing import NoReturn
 
 import torch
 
-from . import device, experts, fp8, kernels, streams
+from . import device, experts, four_bits, fp8, kernels, streams
+from .memory import refuse
 
 MEMORY_BYTES = 1 << 30
 
@@ -25,17 +27,40 @@ class DeviceType(enum.IntEnum):
 @functools.cache
 def install() -> None:
     _add_modules()
-    hpu = sys.modules["torch.hpu"] = sys.modules["habana_frameworks.torch.hpu"]
-    torch.hpu = hpu  # type: ignore[attr-defined]
-    torch.accelerator.set_device_index = _nothing  # there is only one
-    torch.Generator = device.Generator  # type: ignore[misc, assignment]
-    torch.Event = streams.GenericEvent  # type: ignore[misc, assignment]
-    experts.register()
-    fp8.register()
+    device.install(sys.modules["habana_frameworks.torch.hpu"])
+    for family in kernels, experts, fp8, four_bits:
+        for operator in family.OPERATORS:
+            operator.register()
+    _take_streams()
     _remove_allocator()
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()
-    device.enter_in_every_thread()
+
+
+_settings = {"PT_COMPILE_ONLY_MODE": False}
+
+
+@contextlib.contextmanager
+def _env_setting(var: str, val: bool) -> Iterator[None]:
+    if var not in _settings:
+        refuse(f"setting {var}")
+    previous, _settings[var] = _settings[var], val
+    try:
+        yield
+    finally:
+        _settings[var] = previous
+
+
+def _seed(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+
+
+_RANDOM: dict[str, object] = {  # the card shares the host's generator
+    "manual_seed": _seed,
+    "manual_seed_all": _seed,
+    "get_rng_state": lambda device="hpu": torch.get_rng_state(),
+    "set_rng_state": lambda new_state, device="hpu": torch.set_rng_state(new_state),
+}
 
 
 def _nothing(*args: object, **kwargs: object) -> None:
@@ -67,12 +92,24 @@ _MODULES: dict[str, dict[str, object]] = {
         "stream": streams.stream,
         "synchronize": streams.synchronize,
         "mem_get_info": lambda device=None: (MEMORY_BYTES, MEMORY_BYTES),
-        # Otherwise torch and transformers would ask for a device that its C++ side lacks.
-        "is_available": lambda: False,
+        "is_available": lambda: True,
+        "is_initialized": lambda: True,
+        "init": _nothing,
+        # Each process has a card of its own.
+        "current_device": lambda: 0,
+        "device_count": lambda: 1,
+        "set_device": _nothing,
+        "device": lambda device: contextlib.nullcontext(),
+        "get_amp_supported_dtype": lambda: [torch.bfloat16, torch.float16],
+        "_is_in_bad_fork": lambda: False,
+        **_RANDOM,
     },
-    ".torch.hpu.random": {"manual_seed_all": lambda seed: None},
+    ".torch.hpu.random": _RANDOM,
     ".torch.internal": {},
-    ".torch.internal.bridge_config": {"env_setting": lambda var, val: contextlib.nullcontext()},
+    ".torch.internal.bridge_config": {
+        "env_setting": _env_setting,
+        "get_pt_compile_only_mode": lambda: _settings["PT_COMPILE_ONLY_MODE"],
+    },
     ".torch.utils": {},
     ".torch.utils.experimental": {
         "synDeviceType": DeviceType,
@@ -87,17 +124,33 @@ def _add_modules() -> None:
         name = f"habana_frameworks{suffix}"
         module = sys.modules[name] = ModuleType(name)
         vars(module).update(contents, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
+        vars(module)["__getattr__"] = functools.partial(_lacking, name)
         if suffix:
             parent, _, leaf = name.rpartition(".")
             setattr(sys.modules[parent], leaf, module)
 
 
+def _lacking(module: str, name: str) -> NoReturn:
+    raise AttributeError(f"the Gaudi simulator's {module} has no {name!r}")
+
+
+def _take_streams() -> None:
+    """torch's own would know nothing of the order that ours keep."""
+    vars(torch).update(Event=streams.GenericEvent, Stream=streams.GenericStream)
+    vars(torch.accelerator).update(
+        current_stream=streams.current_stream,
+        set_stream=streams.set_stream,
+        synchronize=lambda device=None, /: streams.synchronize(),
+    )
+    torch.Tensor.record_stream = _nothing  # type: ignore[method-assign]
+
+
 def _remove_allocator() -> None:
-    def refuse() -> NoReturn:
+    def fail() -> NoReturn:
         raise RuntimeError("Allocator for hpu is not a DeviceAllocator")
 
     for name in ("empty_cache", "empty_host_cache"):
-        setattr(torch.accelerator, name, refuse)
+        setattr(torch.accelerator, name, fail)
     vars(torch._C).pop("_host_emptyCache", None)
 
 

@@ -21,7 +21,7 @@ _NEUTRAL = {
 class SimulatedHpuPlatform(Platform):  # type: ignore[misc]
     _enum = PlatformEnum.OOT
     device_name = device_type = "hpu"
-    dispatch_key = "CPU"
+    dispatch_key = "HPU"
     dist_backend = "gloo"
     simple_compile_backend = "hpu_backend"
 

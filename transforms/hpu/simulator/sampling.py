@@ -41,8 +41,9 @@ def _apply_bias(requests: Sequence[Request], logits: Tensor) -> None:
     from vllm.v1.worker.gpu.sample.logit_bias import LogitBiasState
 
     device = torch.device("hpu")
-    slots = torch.arange(len(requests), dtype=torch.int32)
-    positions = torch.tensor([len(request.tokens) - 1 for request in requests])
+    host_slots = torch.arange(len(requests), dtype=torch.int32)
+    slots = host_slots.to(device)
+    positions = torch.tensor([len(request.tokens) - 1 for request in requests], device=device)
     if "req_states" in inspect.signature(LogitBiasState).parameters:  # as a logits processor
         lengths = SimpleNamespace(np=[request.prompt_length for request in requests])
         batch = SimpleNamespace(prompt_len=lengths, max_num_reqs=len(requests), device=device)
@@ -50,14 +51,14 @@ def _apply_bias(requests: Sequence[Request], logits: Tensor) -> None:
         for slot, request in enumerate(requests):
             state.add_request(slot, request.params)
         state.apply_staged_writes()
-        rows = {"expanded_idx_mapping": slots, "idx_mapping_np": slots.numpy(), "pos": positions}
+        rows = {"expanded_idx_mapping": slots, "idx_mapping_np": host_slots.numpy(), "pos": positions}
         state.apply(logits, SimpleNamespace(**rows))
     else:
         state = LogitBiasState(len(requests), device)
         for slot, request in enumerate(requests):
             state.add_request(slot, request.prompt_length, request.params)
         state.apply_staged_writes()
-        state.apply_logit_bias(logits, slots, slots.numpy(), positions)
+        state.apply_logit_bias(logits, slots, host_slots.numpy(), positions)
 
 
 def _top_logprobs(logprobs: Tensor, count: int, tokens: Tensor) -> Any:
@@ -68,4 +69,5 @@ def _top_logprobs(logprobs: Tensor, count: int, tokens: Tensor) -> Any:
     # Newer releases compute these only in Triton.
     ids = torch.cat((tokens[:, None], logprobs.topk(count).indices), 1)
     values = logprobs.gather(1, ids)
-    return LogprobsLists(ids.numpy(), values.numpy(), (logprobs >= values[:, :1]).sum(-1).numpy())
+    ranks = (logprobs >= values[:, :1]).sum(-1)
+    return LogprobsLists(*(it.cpu().numpy() for it in (ids, values, ranks)))

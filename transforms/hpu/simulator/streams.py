@@ -1,14 +1,16 @@
 """Streams and events that record their order, so that a dropped wait is an error.
 
 Work runs at once, but what a side stream writes stays pending. Another stream may touch it only
-after waiting for an event recorded later than the write, or after the host has synchronised.
+after waiting for an event recorded later than the write, or after the host has synchronised. A copy
+that does not block is in flight until the host has synchronised with its stream.
 """
 
 import contextlib
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import torch
 
@@ -19,8 +21,23 @@ pending: "weakref.WeakKeyDictionary[torch.UntypedStorage, tuple[Stream, int]]"
 pending = weakref.WeakKeyDictionary()
 
 
+@dataclass(eq=False)
+class _Copy:
+    stream: "Stream"
+    count: int
+    finish: Callable[[], None]
+    target: torch.UntypedStorage | None
+
+
+_in_flight: list[_Copy] = []
+_finishing = threading.RLock()
+
+
 class MissingWaitError(RuntimeError):
     """On a card, this would be a data race."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the Gaudi simulator found a race: {what}")
 
 
 class Stream:
@@ -76,6 +93,7 @@ class _Marker:
         for storage, (writer, count) in list(pending.items()):
             if count <= self.clock.get(writer, 0):
                 pending.pop(storage, None)
+        _finish(lambda copy: copy.count <= self.clock.get(copy.stream, 0))
 
     def query(self) -> bool:
         self.synchronize()
@@ -98,7 +116,25 @@ class GenericEvent(_Marker, torch.Event):  # type: ignore[misc]
         super().__init__(enable_timing)
 
 
-_DEFAULT = Stream()
+class GenericStream(Stream, torch.Stream):  # type: ignore[misc]
+    """For `torch.Stream`, which on a card belongs to the card."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __new__(cls, *args: object, **kwargs: object) -> "GenericStream":
+        card = int(torch._C._autograd.DeviceType.PrivateUse1.value)
+        return super().__new__(cls, stream_id=0, device_index=0, device_type=card)
+
+    def __enter__(self) -> "GenericStream":
+        self._previous = current_stream()
+        set_stream(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        set_stream(self._previous)
+
+
+_DEFAULT: Stream = GenericStream()
 
 
 class _Selected(threading.local):
@@ -116,6 +152,10 @@ def current_stream(device: object = None) -> Stream:
     return _selected.stream
 
 
+def set_stream(stream: Stream) -> None:
+    _selected.stream = stream
+
+
 @contextlib.contextmanager
 def stream(stream: Stream | None) -> Iterator[None]:
     previous = _selected.stream
@@ -128,6 +168,7 @@ def stream(stream: Stream | None) -> Iterator[None]:
 
 def synchronize() -> None:
     pending.clear()
+    _finish(lambda copy: True)
 
 
 def on_side_stream() -> bool:
@@ -135,15 +176,39 @@ def on_side_stream() -> bool:
 
 
 def note_write(storages: Iterable[torch.UntypedStorage]) -> None:
-    writer = current_stream()
-    writer.clock[writer] = writer.clock.get(writer, 0) + 1
+    write = _tick()
     for storage in storages:
-        pending[storage] = writer, writer.clock[writer]
+        pending[storage] = write
+
+
+def start_copy(finish: Callable[[], None], target: torch.UntypedStorage | None = None) -> None:
+    """`target` is the host's memory that it writes, if any."""
+    write = _tick()
+    with _finishing:
+        _in_flight.append(_Copy(*write, finish, target))
+    if target is not None:
+        pending[target] = write
 
 
 def check_access(storages: Iterable[torch.UntypedStorage], operation: str) -> None:
-    for writer, count in filter(None, map(pending.get, storages)):
+    for storage in filter(pending.__contains__, storages):
+        writer, count = pending.get(storage, (_DEFAULT, 0))
         if count > current_stream().clock.get(writer, 0):
             raise MissingWaitError(
                 f"{operation} uses a tensor that another stream wrote, and nothing waited for it"
             )
+        # The card keeps its own order: it uploads what it has downloaded.
+        _finish(lambda copy: copy.target is storage)  # noqa: B023
+
+
+def _tick() -> tuple[Stream, int]:
+    writer = current_stream()
+    writer.clock[writer] = writer.clock.get(writer, 0) + 1
+    return writer, writer.clock[writer]
+
+
+def _finish(has_ended: Callable[[_Copy], bool]) -> None:
+    with _finishing:
+        for copy in [*filter(has_ended, _in_flight)]:
+            _in_flight.remove(copy)
+            copy.finish()

@@ -91,8 +91,8 @@ class Worker(worker_base.WorkerBase):  # type: ignore[misc]
         start, end = request.history.length, request.history.length + count
         with set_forward_context(request.history, self.vllm_config):
             hidden = self.model(
-                input_ids=torch.tensor(request.tokens[start:end]),
-                positions=torch.arange(start, end),
+                input_ids=torch.tensor(request.tokens[start:end], device="hpu"),
+                positions=torch.arange(start, end, device="hpu"),
             )
         request.history.length = end
         logits: torch.Tensor = self.model.compute_logits(hidden[-1:])

@@ -10,6 +10,7 @@ import pytest
 from forge import syntax
 from forge.rewrite.meaning import fingerprint
 from forge.rewrite.module import Module
+from forge_transforms.hpu.simulator import habana
 from forge_transforms.hpu.vllm_fixes import logit_bias
 from tests.support import bias_state, releases
 from tests.support.bias_cases import INF, NAMED, random_case, same_bits
@@ -19,12 +20,20 @@ RELEASES = "0.17.1", "0.24.0", "0.26.0", "0.28.0", "0.30.0", "0.36.0"
 SEEDS = range(40)
 
 
+def running_on(device_type, initializer):
+    """In a process of its own: neither Triton's interpreter nor the simulator can be undone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer) as pool:
+        yield lambda folder, *how: pool.submit(bias_state.run, folder, device_type, *how).result()
+
+
 @pytest.fixture(scope="module")
 def under_triton():
-    """Runs in a process of its own: this one may have imported Triton without its interpreter."""
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, initializer=bias_state.interpret_triton) as pool:
-        yield lambda folder, case: pool.submit(bias_state.run, folder, "cpu", case).result()
+    yield from running_on("cpu", bias_state.interpret_triton)
+
+
+@pytest.fixture(scope="module")
+def on_gaudi():
+    yield from running_on("hpu", habana.install)
 
 
 @pytest.fixture(scope="module")
@@ -40,37 +49,37 @@ def trees(tmp_path_factory):
     }
 
 
-def differing(cases, tree, under_triton):
+def differing(cases, tree, under_triton, on_gaudi):
     names = []
     for name, case in cases.items():
         wanted = under_triton(tree.stock, case)
-        results = [bias_state.run(tree.forged, "hpu", case, direct) for direct in (False, True)]
+        results = [on_gaudi(tree.forged, case, direct) for direct in (False, True)]
         if not all(same_bits(result, wanted) for result in results):
             names.append(name)
     return names
 
 
 @pytest.mark.parametrize("version", RELEASES)
-def test_edge_cases(version, trees, under_triton):
-    assert differing(NAMED, trees[version], under_triton) == []
+def test_edge_cases(version, trees, under_triton, on_gaudi):
+    assert differing(NAMED, trees[version], under_triton, on_gaudi) == []
 
 
 @pytest.mark.parametrize("version", RELEASES)
-def test_random_batches(version, trees, under_triton):
+def test_random_batches(version, trees, under_triton, on_gaudi):
     cases = {seed: random_case(1000 * RELEASES.index(version) + seed) for seed in SEEDS}
-    assert differing(cases, trees[version], under_triton) == []
+    assert differing(cases, trees[version], under_triton, on_gaudi) == []
 
 
 @pytest.mark.parametrize(("version", "steps"), [("0.17.1", 4), ("0.24.0", 3), ("0.36.0", 3)])
-def test_min_tokens_3_masks_as_many_steps_as_the_release_does(version, steps, trees):
-    logits = bias_state.run(trees[version].forged, "hpu", NAMED["min_len boundary"])
+def test_min_tokens_3_masks_as_many_steps_as_the_release_does(version, steps, trees, on_gaudi):
+    logits = on_gaudi(trees[version].forged, NAMED["min_len boundary"])
     assert (logits == -INF).any(1).tolist() == [True] * steps + [False] * (6 - steps)
 
 
 @pytest.mark.parametrize("version", RELEASES)
-def test_stock_fails_on_gaudi(version, trees):
+def test_stock_fails_on_gaudi(version, trees, on_gaudi):
     with pytest.raises((RuntimeError, TypeError), match=r"UVA is not available|not subscriptable"):
-        bias_state.run(trees[version].stock, "hpu", NAMED["token 0"])
+        on_gaudi(trees[version].stock, NAMED["token 0"])
 
 
 @pytest.mark.parametrize("version", RELEASES)

@@ -15,6 +15,7 @@ def test_limits_hold_in_a_thread_of_a_spawned_process():
     assert outcomes.pop("triton").startswith("ModuleNotFoundError")
     assert outcomes.pop("race").startswith("MissingWaitError")
     assert outcomes.pop("race between graphs").startswith("MissingWaitError")
+    assert outcomes.pop("numpy").startswith("TypeError")
     assert "aot_autograd" in outcomes.pop("lowered")
     assert outcomes == {
         "padded write": [0, 1, 0, 1],
@@ -22,6 +23,7 @@ def test_limits_hold_in_a_thread_of_a_spawned_process():
         "generator": 7,
         "event": True,
         "allocator": "RuntimeError: Allocator for hpu is not a DeviceAllocator",
+        "device": "hpu",
         "cuda": False,
         "pinned": False,
         "static": [2, 2, 2],

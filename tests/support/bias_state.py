@@ -15,7 +15,6 @@ import numpy as np
 import torch
 
 from benchmarks.upstream_bias import TABLE_NAMES
-from forge_transforms.hpu.simulator.device import HpuOnCpu
 from tests.support.bias_cases import NUM_SLOTS, VOCAB_SIZE
 
 BUFFERS = "vllm.v1.worker.gpu.buffer_utils"
@@ -26,6 +25,8 @@ def interpret_triton():
     """For a new process: Triton decides on import whether it interprets."""
     os.environ.update(TRITON_INTERPRET="1", CUDA_VISIBLE_DEVICES="")
     _mend_bfloat16(importlib.import_module("triton.runtime.interpreter"))
+    zeros = torch.zeros  # the CPU stands for a GPU, but has no pinned memory
+    torch.zeros = lambda *arguments, pin_memory=False, **options: zeros(*arguments, **options)
 
 
 def _mend_bfloat16(interpreter):
@@ -54,15 +55,18 @@ def extract(wheel: Path, folder: Path) -> Path:
 
 
 def run(folder: Path, device_type: str, case, through_launcher=False) -> torch.Tensor:
-    """The case's tensor once processed. Only the platform "cpu" has Triton and shared memory."""
-    with _loaded(folder, device_type) as module, HpuOnCpu():
+    """The case's tensor once processed. "cpu" has Triton and shared memory; "hpu" is simulated."""
+    slots, positions = case.row_slots.to(device_type), case.positions.to(device_type)
+    with _loaded(folder, device_type) as module:
         lengths = np.zeros(NUM_SLOTS, np.int32)
         is_processor = "req_states" in inspect.signature(module.LogitBiasState).parameters
         if is_processor:
             requests = SimpleNamespace(
-                prompt_len=SimpleNamespace(np=lengths), max_num_reqs=NUM_SLOTS, device="cpu"
+                prompt_len=SimpleNamespace(np=lengths), max_num_reqs=NUM_SLOTS, device=device_type
             )
-        state = module.LogitBiasState(*((None, requests) if is_processor else (NUM_SLOTS, "cpu")))
+        state = module.LogitBiasState(
+            *((None, requests) if is_processor else (NUM_SLOTS, device_type))
+        )
 
         for step in (case.finished, case.requests):
             for request in step:
@@ -70,28 +74,28 @@ def run(folder: Path, device_type: str, case, through_launcher=False) -> torch.T
                 length = () if is_processor else (request.prompt_length,)
                 state.add_request(request.slot, *length, request.params)
             state.apply_staged_writes()
-            storage = case.storage()
+            storage = case.storage().to(device_type)
             rows = {
-                "expanded_idx_mapping": case.row_slots,
+                "expanded_idx_mapping": slots,
                 "idx_mapping_np": np.array([r.slot for r in case.requests], np.int32),
-                "pos": case.positions,
+                "pos": positions,
             }
             # Also after the first step, to leave behind whatever a batch may cache.
             logits = storage[:, :VOCAB_SIZE]
             if through_launcher:
-                _launch(module, state, logits, case)
+                _launch(module, state, logits, slots, positions)
             elif is_processor:
                 assert state.apply(logits, SimpleNamespace(**rows)) is logits
             else:
                 state.apply_logit_bias(logits, **rows)
-    return storage
+    return storage.cpu()
 
 
-def _launch(module, state, logits, case):
+def _launch(module, state, logits, slots, positions):
     arguments = [getattr(state, name).gpu for name in TABLE_NAMES]
     if hasattr(state, "restore_when_all_masked"):
         arguments[-1:] = state.restore_when_all_masked.gpu, arguments[-1], True
-    module.apply_logit_bias(logits, case.row_slots, case.positions, *arguments)
+    module.apply_logit_bias(logits, slots, positions, *arguments)
 
 
 @contextmanager
@@ -112,7 +116,7 @@ def _loaded(folder, device_type):
 
 def _stand_ins(device_type):
     def upload(data, *arguments, dtype=None, **_):
-        return torch.tensor(data, dtype=dtype or arguments[0])
+        return torch.tensor(data, dtype=dtype or arguments[0], device=device_type)
 
     has_triton = device_type == "cpu"
     if has_triton:

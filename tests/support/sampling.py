@@ -14,9 +14,9 @@ from forge_transforms.hpu.features.sampling.runtime.sampler import Rows, Sampler
 VOCAB_SIZE = 300
 
 
-def sampler(vocab_size=VOCAB_SIZE, **options):
+def sampler(vocab_size=VOCAB_SIZE, device="cpu", **options):
     defaults = {"max_requests": 8, "fast_methods": fast_draws.METHODS}
-    return Sampler(Options(torch.device("cpu"), vocab_size, **defaults | options))
+    return Sampler(Options(torch.device(device), vocab_size, **defaults | options))
 
 
 def request(prompt=(0,), output=(), **params):

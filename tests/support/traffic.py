@@ -65,9 +65,9 @@ def variables(env):
     return Interpreter(env.python, simulate=True).environment(VARIABLES | engines.VARIABLES)
 
 
-def send(env, *arguments):
+def send(env, *arguments, program=PROGRAM):
     """The exit status and the report."""
-    ran = fork(env, "-m", PROGRAM, *arguments, **engines.VARIABLES)
+    ran = fork(env, "-m", program, *arguments, cwd=ROOT, **engines.VARIABLES)
     lines = f"{ran.stdout}\n{ran.stderr}".splitlines(keepends=True)
     return ran.returncode, "".join(_report(lines, lambda: ran.returncode))
 

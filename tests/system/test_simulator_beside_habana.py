@@ -20,7 +20,7 @@ SCRIPT = """
 import {first}
 import habana_frameworks.autoload, habana_frameworks.torch.core, importlib.metadata, torch.hpu
 print(*(entry.name for entry in importlib.metadata.entry_points(group="torch.backends")))
-print(torch.ones(2, device="hpu").tolist(), torch.hpu is habana_frameworks.torch.hpu)
+print(torch.ones(2, device="hpu"), torch.hpu is habana_frameworks.torch.hpu)
 """
 
 
@@ -42,4 +42,4 @@ def test_in_any_order_of_imports_and_entry_points(tmp_path, first, order):
         capture_output=True,
         text=True,
     )
-    assert ran.stdout.splitlines() == [order, "[1.0, 1.0] True"], ran.stderr
+    assert ran.stdout.splitlines() == [order, "tensor([1., 1.], device='hpu:0') True"], ran.stderr

@@ -34,7 +34,9 @@ def attempts():
             cache.unflatten(0, (4, 1)).index_copy_(0, slots, torch.ones(2, 1, device="hpu"))
 
         cache = torch.zeros(4, device="hpu")
-        torch.compile(write, backend="hpu_backend", fullgraph=True)(cache, torch.tensor([1, -1]))
+        torch.compile(write, backend="hpu_backend", fullgraph=True)(
+            cache, torch.tensor([1, -1], device="hpu")
+        )
         return cache.tolist()
 
     def race_between_graphs():
@@ -50,6 +52,7 @@ def attempts():
             )
 
         inputs = torch.full((2, 1), 2.0), torch.tensor([[0], [1]]), torch.ones(2, 1)
+        inputs = [it.to("hpu") for it in inputs]
         return torch.compile(layer, backend="hpu_backend", fullgraph=True)(*inputs).tolist()
 
     return {
@@ -61,6 +64,8 @@ def attempts():
         "event": lambda: torch.hpu.Stream().record_event(torch.Event()).query(),
         "allocator": torch.accelerator.empty_cache,
         "host allocator": lambda: torch._C._host_emptyCache(),
+        "device": lambda: torch.ones(1, device="hpu").device.type,
+        "numpy": lambda: torch.ones(1, device="hpu").numpy(),
         "cuda": torch.cuda.is_available,
         "triton": lambda: __import__("triton").__name__,
         "pinned": lambda: torch.ones(1, pin_memory=True).is_pinned(),

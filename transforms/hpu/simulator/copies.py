@@ -62,7 +62,9 @@ class _Arriving(Tensor):
         cls, func: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
     ) -> Any:
         if func.__name__ not in _READS_NO_DATA:
-            raise streams.MissingWaitError(f"{func.__name__} uses a download that may not have ended")
+            raise streams.MissingWaitError(
+                f"{func.__name__} uses a download that may not have ended"
+            )
         with torch._C.DisableTorchFunctionSubclass():
             return func(*args, **kwargs or {})
 
@@ -80,4 +82,4 @@ def _nonsense(dtype: torch.dtype) -> float:
 
 
 def _bytes(tensor: Tensor) -> Tensor:
-    return tensor.flatten().clone().view(torch.uint8)
+    return tensor.new_empty(tensor.numel()).copy_(tensor.flatten()).view(torch.uint8)

@@ -1,8 +1,8 @@
 """Count the card's operators, and the copies between it and the host.
 
-    with counted() as work:
-        step()
-    work.operators, work.copies
+with counted() as work:
+    step()
+work.operators, work.copies
 """
 
 import contextlib
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,22 +19,19 @@ Direction = Literal["upload", "download"]
 _NO_CALLERS = str(Path(torch.__file__).parent), str(Path(__file__).parent)
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(NamedTuple):
     dtype: torch.dtype
     shape: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Operator:
+class Operator(NamedTuple):
     name: str  # as in "aten::add.Tensor"
     inputs: tuple[Operand, ...]
     outputs: tuple[Operand, ...]
     caller: str  # as in "/path/to/file.py:12"
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(NamedTuple):
     direction: Direction
     is_blocking: bool
     data: Operand

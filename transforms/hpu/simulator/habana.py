@@ -33,6 +33,8 @@ def install() -> None:
             operator.register()
     _take_streams()
     _remove_allocator()
+    # There is no profiler for the card, and torch 2.11 would ask for one.
+    torch.profiler.profiler.supported_activities = lambda: {torch.profiler.ProfilerActivity.CPU}
     sys.modules["triton"] = None  # type: ignore[assignment]  # now it cannot be found or imported
     _let_torchvision_import()
 
@@ -73,7 +75,7 @@ _MODULES: dict[str, dict[str, object]] = {
     ".autoload": {"__autoload": _nothing},
     ".torch": {"torch": torch},
     ".torch.core": {
-        "mark_step": lambda device_str="", sync=False: None,
+        "mark_step": lambda device_str="", sync=False: None,  # as in eager mode
         "hpu_initialize": _nothing,
         "hpu_inference_set_env": _nothing,
     },

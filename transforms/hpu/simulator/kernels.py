@@ -90,7 +90,10 @@ def _attend(
     if is_causal:
         bias = bias + query.new_full((queries, keys), -torch.inf).triu(1)
     if lengths is not None:
-        at, lengths = torch.arange(keys, device=key.device), lengths.view(-1, *[1] * key.dim())[:, 0]
+        at, lengths = (
+            torch.arange(keys, device=key.device),
+            lengths.view(-1, *[1] * key.dim())[:, 0],
+        )
         bias = bias.where(at >= keys - lengths if pads_left else at < lengths, -torch.inf)
     if sinks is not None:  # one more key for each head, with that score and no value
         rows = query.shape[:-1]

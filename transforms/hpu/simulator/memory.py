@@ -66,7 +66,9 @@ def stand_in_for_allocator() -> None:
         if torch.device(options.get("device") or HOST).type != "hpu":
             return new(cls, *contents, **options)
         memory = new(cls, *contents)
-        return on_card(torch.empty(0, dtype=torch.uint8, device=HOST).set_(memory)).untyped_storage()
+        return on_card(
+            torch.empty(0, dtype=torch.uint8, device=HOST).set_(memory)
+        ).untyped_storage()
 
     UntypedStorage.__new__ = staticmethod(allocate)  # type: ignore[assignment]
     _replace_on_card("new", lambda storage: UntypedStorage(0, device=CARD))

@@ -51,7 +51,11 @@ def _apply_bias(requests: Sequence[Request], logits: Tensor) -> None:
         for slot, request in enumerate(requests):
             state.add_request(slot, request.params)
         state.apply_staged_writes()
-        rows = {"expanded_idx_mapping": slots, "idx_mapping_np": host_slots.numpy(), "pos": positions}
+        rows = {
+            "expanded_idx_mapping": slots,
+            "idx_mapping_np": host_slots.numpy(),
+            "pos": positions,
+        }
         state.apply(logits, SimpleNamespace(**rows))
     else:
         state = LogitBiasState(len(requests), device)

@@ -208,7 +208,8 @@ def _tick() -> tuple[Stream, int]:
 
 
 def _finish(has_ended: Callable[[_Copy], bool]) -> None:
-    with _finishing:
-        for copy in [*filter(has_ended, _in_flight)]:
+    """All of them, in their order, also if one raises."""
+    with _finishing, contextlib.ExitStack() as ending:
+        for copy in reversed([*filter(has_ended, _in_flight)]):
             _in_flight.remove(copy)
-            copy.finish()
+            ending.callback(copy.finish)

@@ -1,0 +1,66 @@
+"""The sampler's shapes are few, the warm-up has them all, and Gaudi has each of its operators."""
+
+import pytest
+import torch
+from forge_hpu.simulator.counting import counted
+
+from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
+from tests.support import bias_state, releases
+from tests.support.bias_cases import NAMED
+from tests.support.card_sampler import ROWS, VOCAB_SIZE, run_traffic, vllms_sort, warmed_up
+from tests.support.gaudi_operators import entry, unknown
+
+GRAPHS_FOR_EACH_SIZE = 13  # as docs/sampler.md says
+
+
+@pytest.fixture(autouse=True)
+def with_vllms_sort():
+    with vllms_sort():
+        yield
+
+
+def test_no_graph_is_compiled_after_the_warm_up_even_with_guards_skipped():
+    graphs = []
+
+    def backend(graph, inputs):
+        assert not any(isinstance(it, torch.SymInt) for it in inputs)
+        graphs.append(graph)
+        return graph.forward
+
+    torch.compiler.reset()
+    compiled = warmed_up(backend=backend)
+    count = len(graphs)
+    assert len(ROWS) * 8 < count <= len(ROWS) * GRAPHS_FOR_EACH_SIZE
+    with torch.compiler.set_stance(skip_guard_eval_unsafe=True):
+        assert run_traffic(compiled, 1000) == run_traffic(warmed_up(), 1000)
+        assert len(graphs) == count
+        # A size that was not warmed up is compiled, where the plugin's own sampler would fail.
+        warm_up(compiled.options, [torch.zeros(3, VOCAB_SIZE, device="hpu")], 1)
+    assert len(graphs) > count
+
+
+def recipes(work):
+    """Gaudi compiles each operator that runs eagerly once for each set of shapes."""
+    return {(it.name, it.inputs, it.outputs) for it in work.operators}
+
+
+@pytest.mark.parametrize(("mode", "steps"), [("raw_logprobs", 1000), ("processed_logits", 100)])
+def test_no_operator_meets_a_new_shape_and_each_is_known_on_gaudi(mode, steps):
+    with counted() as warming:
+        it = warmed_up(logprobs_mode=mode)
+    with counted() as serving:
+        run_traffic(it, steps)
+    assert len(serving.operators) > steps
+    assert recipes(serving) - recipes(warming) == set()
+    assert unknown(map(entry, warming.operators)) == []
+
+
+@pytest.mark.parametrize("version", ["0.26.0", releases.LATER[-1]])
+def test_so_is_each_operator_of_the_bias_kernel_in_vllm(version, tmp_path):
+    tree = bias_state.extract(releases.forged(version), tmp_path)
+    with counted() as work:
+        for case in NAMED.values():
+            for through_launcher in False, True:
+                bias_state.run(tree, "hpu", case, through_launcher)
+    assert len(work.operators) > len(NAMED)
+    assert unknown(map(entry, work.operators)) == []

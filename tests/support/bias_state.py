@@ -55,7 +55,7 @@ def extract(wheel: Path, folder: Path) -> Path:
 
 
 def run(folder: Path, device_type: str, case, through_launcher=False) -> torch.Tensor:
-    """The case's tensor once processed. "cpu" has Triton and shared memory; "hpu" is simulated."""
+    """The case's tensor once processed. Only the platform "cpu" has Triton and shared memory."""
     slots, positions = case.row_slots.to(device_type), case.positions.to(device_type)
     with _loaded(folder, device_type) as module:
         lengths = np.zeros(NUM_SLOTS, np.int32)

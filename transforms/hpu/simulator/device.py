@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 from torch.library import Library
+from torch.utils.backend_registration import rename_privateuse1_backend
 
 from . import backend, memory, operators
 
@@ -31,8 +32,8 @@ class Generator(metaclass=_GeneratorClass):
 
 def install(module: Any) -> None:
     """`module` becomes `torch.hpu`."""
-    torch.utils.rename_privateuse1_backend("hpu")
-    torch._register_device_module("hpu", module)
+    rename_privateuse1_backend("hpu")
+    torch._register_device_module("hpu", module)  # type: ignore[no-untyped-call]
     backend.register()
     Tensor.is_hpu = property(lambda tensor: tensor.device.type == "hpu")  # type: ignore[attr-defined]
     torch.Generator = Generator  # type: ignore[misc, assignment]

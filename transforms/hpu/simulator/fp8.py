@@ -1,5 +1,7 @@
 """Habana's operators for FP8, in plain PyTorch, with the range that the type has on a Gaudi 2."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -77,7 +79,7 @@ def widened(values: Tensor) -> Tensor:
 _HOW = "bool stochastic_rounding=False, bool is_amax=False, ScalarType? dtype=None"
 _FACTORS = "Tensor A, bool trans_A, Tensor B, bool trans_B, Tensor? D, ScalarType out_dtype"
 _TERMS = "Tensor? bias=None, bool accumulate=False"
-_SCHEMAS = {
+_SCHEMAS: dict[str, Callable[..., object]] = {
     f"cast_to_fp8_v2(Tensor input, Tensor? scale=None, {_HOW}) -> (Tensor, Tensor)": cast,
     f"cast_to_fp8_v2.scalar(Tensor input, float scale, {_HOW}) -> (Tensor, Tensor)": cast,
     "cast_from_fp8(Tensor input, Tensor? scale, ScalarType out_dtype) -> Tensor": cast_back,

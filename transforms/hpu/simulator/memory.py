@@ -26,6 +26,7 @@ def on_host(tensor: Tensor) -> Tensor:
     layout = tensor.shape, tensor.stride(), tensor.storage_offset()
     if host is not None and host.dtype is tensor.dtype and not host.is_complex():
         return host.as_strided(*layout)
+    memory: Any
     if host is None:  # a slice of another storage, which it keeps alive
         memory = _construct_storage_from_data_pointer(storage.data_ptr(), HOST, storage.nbytes())
     else:
@@ -39,7 +40,7 @@ def on_card(host: Tensor, tensor: Tensor | None = None) -> Tensor:
     if host.layout is not torch.strided or host.is_quantized or host.is_nested:
         refuse(OTHERS)
     memory = host.untyped_storage()
-    storage = _construct_storage_from_data_pointer(memory.data_ptr(), CARD, memory.nbytes())
+    storage: Any = _construct_storage_from_data_pointer(memory.data_ptr(), CARD, memory.nbytes())
     storage.host = host
     if tensor is None:
         tensor = torch._C._acc.create_empty_tensor((0,), host.dtype)
@@ -71,7 +72,7 @@ def stand_in_for_allocator() -> None:
         ).untyped_storage()
 
     UntypedStorage.__new__ = staticmethod(allocate)  # type: ignore[assignment]
-    _replace_on_card("new", lambda storage: UntypedStorage(0, device=CARD))
+    _replace_on_card("new", lambda storage: allocate(UntypedStorage, device=CARD))
     _replace_on_card("resize_", lambda storage, size: refuse("storage that changes its size"))
     for name in "_share_fd_cpu_", "_share_filename_cpu_":
         _replace_on_card(name, lambda storage: refuse("memory that processes share"))

@@ -67,21 +67,22 @@ def _is_metadata(operator: OpOverload) -> bool:
 
 @functools.cache
 def _kernel(operator: OpOverload) -> Kernel:
-    if operator.name() in ON_HOST:
-        return _OnHost(operator, ON_HOST[operator.name()])
+    name = operator._name
+    if name in ON_HOST:
+        return _OnHost(operator, ON_HOST[name])
     if operator.namespace == "aten" and _is_metadata(operator):
         return functools.partial(operator._handle.redispatch_boxed, HOST_KERNEL)
     if operator.has_kernel_for_dispatch_key(DispatchKey.HPU) and operator.namespace != "aten":
         # As vLLM's own operators are registered. What they call runs on the card in turn.
         return functools.partial(operator.redispatch, DispatchKeySet(DispatchKey.HPU))
-    if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(operator.name(), "CPU"):
-        refuse(f"kernel for {operator.name()}")
+    if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU"):
+        refuse(f"kernel for {name}")
     return _OnHost(operator, operator._op)
 
 
 class _OnHost:
     def __init__(self, operator: OpOverload, compute: Kernel) -> None:
-        self.name, self.stem, self.compute = operator.name(), operator._opname, compute
+        self.name, self.stem, self.compute = operator._name, operator._opname, compute
         self.may_wait = not _WAITING.isdisjoint(operator.tags)
         self.written = [
             (at, argument.name)

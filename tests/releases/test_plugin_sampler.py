@@ -21,7 +21,8 @@ OPTIONS = {
     "max_model_len": 256,
     "max_num_seqs": 8,
     "max_num_batched_tokens": 128,  # the longest prompt comes in two chunks
-    "num_gpu_blocks_override": 32,
+    "block_size": 32,  # a prompt is padded to a whole block, which a real model is slow to compute
+    "num_gpu_blocks_override": 64,
     "enable_prefix_caching": False,
 }
 SERVER_START_SECONDS = 600

@@ -9,7 +9,7 @@ from forge_transforms.hpu.rules.releases import NEWEST
 from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.probing import find_probes, run_probes
 from tests.support.environments import environment, stock_plugin
-from tests.support.releases import LATER, forge, forged
+from tests.support.releases import LATER, NotBuilt, forge, forged
 from tests.support.wheels import contents
 
 PORTS = [transform.id for transform in TARGET.transforms if transform.id.startswith("port-")]
@@ -57,13 +57,15 @@ def test_two_builds_and_a_second_forging_give_the_same_bytes(tmp_path):
 @pytest.mark.parametrize("id", PORTS)
 def test_leaving_a_port_out_fails_the_gate_or_its_probe(id):
     dependants = ["--skip", "port-eight-bits"] if id == "port-features" else []
-    status, _ = check(NEWEST, "--skip", id, *dependants)
-    assert status in (0, 1)
-    if status == 0:
+    try:
         env = environment(*wheels(NEWEST, "--skip", id, *dependants))
-        probes = [probe for probe in find_probes() if probe.id == id]
-        _, checks = run_probes(Interpreter(env.python, simulate=True), probes, {})
-        assert [it.result for it in checks if it.name == id] == ["failed"]
+    except NotBuilt as stopped:
+        if stopped.args[0] == 1:
+            return
+        raise
+    probes = [probe for probe in find_probes() if probe.id == id]
+    _, checks = run_probes(Interpreter(env.python, simulate=True), probes, {})
+    assert [it.result for it in checks if it.name == id] == ["failed"]
 
 
 def test_vllms_deleted_sampler_is_never_left_to_sample():

@@ -1,11 +1,16 @@
 """`verify --serving` over Intel's real plugin, simulated."""
 
+import os
 import re
+from dataclasses import asdict
 from functools import cache
+from unittest import mock
 
 import pytest
 
+from forge_transforms.hpu.verify.interpreter import Interpreter
 from forge_transforms.hpu.verify.serving.features import FEATURES
+from forge_transforms.hpu.verify.traffic import try_features
 from tests.support.model import real_model
 from tests.support.releases import ROOT
 from tests.support.traffic import pair
@@ -36,6 +41,15 @@ def served(name):
     """The exit status, and each feature's check."""
     status, _, checks = verified(name)
     return status, {feature.name: checks[f"serving {feature.name}"] for feature in FEATURES}
+
+
+@cache
+def served_by_stock():
+    """Each feature's check, without the probes: other tests see those fail."""
+    env = pair("stock")
+    with mock.patch.dict(os.environ, env.variables()):
+        checks = try_features(Interpreter(env.python, simulate=True))
+    return {check.name.removeprefix("serving "): asdict(check) for check in checks}
 
 
 def having(result, checks):
@@ -71,15 +85,14 @@ def test_the_first_release_is_wrong_in_what_it_was_known_for():
 
 
 def test_the_stock_pair_is_wrong_in_those_and_more():
-    status, checks = served("stock")
+    checks = served_by_stock()
     more = {"min_p", "logit_bias", "min_tokens"}
     assert (WRONG_IN_THE_FIRST_RELEASE | more) - having("wrong", checks) == set()
     assert "greedy" in having("right", checks)
-    assert status == 1
 
 
 def test_the_manuals_table_has_these_results():
-    (_, stock), (_, forged) = served("stock"), served("forged")
+    stock, (_, forged) = served_by_stock(), served("forged")
     rows = [f"| `{name}` | {cell(stock[name])} | {cell(forged[name])} |" for name in stock]
     listed = re.findall(r"(?m)^\| `.*", (ROOT / "docs" / "serving.md").read_text())
     assert listed == rows, "the table should be:\n" + "\n".join(rows)

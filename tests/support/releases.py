@@ -26,6 +26,10 @@ PINNED, LATER = releases.PINNED, releases.PORTED
 UNUSED_FOR_SECONDS = 24 * 3600
 
 
+class NotBuilt(Exception):
+    """With the exit status, and what forge said."""
+
+
 @cache
 def wheel(version):
     return cached_wheel("vllm", Version(version), print)
@@ -61,7 +65,8 @@ def forged(version, *options):
             _remove_unused(folder.parent)
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
                 result = forge("build", "--source", wheel(version), "--out", scratch, *options)
-                assert result.returncode == 0, result.stderr
+                if result.returncode:
+                    raise NotBuilt(result.returncode, result.stderr)
                 shutil.copytree(scratch, folder)
         folder.touch()
     return next(folder.glob("vllm-*.whl"))

@@ -9,19 +9,19 @@ from forge_hpu.verify.serving.host import Host
 
 from tests.support.gaudi_operators import entry
 
-FILE = sys.argv.pop(1)
 
-
-def counting(method):
+def counting(method, path):
     def count(*arguments):
         with counted() as work:
             result = method(*arguments)
-        with open(FILE, "a") as file:  # each engine is a fork
+        with open(path, "a") as file:  # each engine is a fork
             print(json.dumps([*{(it.caller, *entry(it)) for it in {*work.operators}}]), file=file)
         return result
 
     return count
 
 
-Host.__init__, Host.serve = counting(Host.__init__), counting(Host.serve)
-at_random.main()
+if __name__ == "__main__":
+    path = sys.argv.pop(1)
+    Host.__init__, Host.serve = counting(Host.__init__, path), counting(Host.serve, path)
+    at_random.main()

@@ -69,7 +69,7 @@ def note_copy(direction: Direction, is_blocking: bool, data: Tensor) -> None:
 
 
 def _operand(tensor: Tensor) -> Operand:
-    return Operand(tensor.dtype, tuple(tensor.shape))
+    return Operand(tensor.dtype, tensor.shape)
 
 
 def _caller() -> str:

@@ -16,7 +16,7 @@ HOST = torch.device("cpu")
 CARD = torch.device("privateuseone", 0)
 HOST_KERNEL = DispatchKeySet(DispatchKey.CPU)
 OTHERS = "sparse, quantized or nested tensors"
-_SET = torch.ops.aten.set_.source_Storage_storage_offset
+_SET = torch.ops.aten.set_.source_Storage_storage_offset._handle.redispatch_boxed
 
 
 def on_host(tensor: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ def on_card(host: Tensor, tensor: Tensor | None = None) -> Tensor:
     storage.host = host
     if tensor is None:
         tensor = torch._C._acc.create_empty_tensor((0,), host.dtype)
-    _SET.redispatch(HOST_KERNEL, tensor, storage, host.storage_offset(), host.shape, host.stride())
+    _SET(HOST_KERNEL, tensor, storage, host.storage_offset(), host.shape, host.stride())
     return _read_as(host, tensor) if host.is_complex() else tensor
 
 

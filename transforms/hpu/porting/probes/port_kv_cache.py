@@ -4,8 +4,6 @@ from ...verify.probes import expect
 from ...verify.probes._support import only_if_ported
 from ...verify.probes._tiny import BLOCKS, tiny_engine
 
-VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
-
 
 def probe() -> None:
     only_if_ported()

@@ -65,7 +65,7 @@ class TimedPlan:
             self.edits.append(Edit(live.ids, torch.where(live.used, bias, NO_BIAS)))
         if usage.stop_width:
             live = select(tables.num_stops, tables.stop_ids, usage.stop_width)
-            until = per_row(tables.min_lens) - lookahead
+            until = per_row(tables.min_lens).add(-lookahead)  # Gaudi lists no `sub` for int32
             self.masked_until = torch.where(live.used, until, _NEVER)
             restoring = usage.restore_rows
             if restoring is None and tables.restore is not None:

@@ -20,6 +20,7 @@ from ._results import is_broken_import, record, write
 SECONDS_PER_STEP = 600
 # Most steps need these, and would otherwise each import them again.
 SHARED_IMPORTS = ("vllm.config", "vllm.model_executor.layers.linear", "vllm.v1.executor")
+ENGINE_IMPORTS = ("vllm.entrypoints.llm", "vllm_gaudi.v1.worker.hpu_worker")
 
 
 def load_vllm() -> dict[str, object]:
@@ -83,6 +84,10 @@ def main(results: Path, arguments: list[str]) -> None:
     write(results, "load", **outcome)
     if outcome["result"] != "passed":
         return
+    if len(steps) > 1 and "vllm_gaudi" in sys.modules:
+        with contextlib.suppress(Exception):  # the steps that need them will fail
+            for name in ENGINE_IMPORTS:
+                importlib.import_module(name)
     gc.freeze()  # or each fork's first collection would copy all of vLLM's memory
     for step in steps:
         (run_in_fork if len(steps) > 1 else run_step)(results, step)

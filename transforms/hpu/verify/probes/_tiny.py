@@ -1,5 +1,6 @@
 """A real engine on a tiny model."""
 
+import os
 import tempfile
 from typing import Any
 
@@ -7,7 +8,7 @@ BLOCKS = 8
 
 
 def tiny_engine(kind: str, **settings: Any) -> Any:
-    """With three layers of random weights. The probe's `VARIABLES` must keep it in this process."""
+    """With three layers of random weights."""
     from transformers import AutoConfig, AutoModelForCausalLM
 
     sizes = {"vocab_size": 256, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 3}
@@ -19,8 +20,10 @@ def tiny_engine(kind: str, **settings: Any) -> Any:
 
 
 def engine_on(folder: str, **settings: Any) -> Any:
+    """In this process, which a step of a probe has to itself."""
     from vllm import LLM
 
+    os.environ.update(VLLM_ENABLE_V1_MULTIPROCESSING="0", VLLM_SKIP_WARMUP="true")
     limits = {"max_model_len": 256, "max_num_seqs": 4, "num_gpu_blocks_override": BLOCKS}
     return LLM(folder, skip_tokenizer_init=True, enforce_eager=True, **limits, **settings)
 

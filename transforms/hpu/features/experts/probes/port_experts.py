@@ -6,8 +6,6 @@ from ....verify.probes import expect
 from ....verify.probes._support import only_if_ported
 from ....verify.serving.oracle import Oracle
 
-VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
-
 
 def probe() -> None:
     only_if_ported()

@@ -5,8 +5,6 @@ from unittest import mock
 from ....verify.probes import NotNeeded, expect
 from ....verify.probes._tiny import first_scores, tiny_engine
 
-VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
-
 
 def probe() -> None:
     from vllm.v1.worker.worker_base import WorkerBase

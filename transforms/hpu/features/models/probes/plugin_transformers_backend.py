@@ -3,8 +3,6 @@
 from ....verify.probes import expect
 from ....verify.probes._tiny import first_scores, tiny_engine
 
-VARIABLES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0", "VLLM_SKIP_WARMUP": "true"}
-
 
 def probe() -> None:
     engine = tiny_engine("mistral", model_impl="transformers", enable_prefix_caching=False)

@@ -27,8 +27,20 @@ MORE_ON_THE_OLDEST = {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
 SLOW = dict.fromkeys(["compiled", "compiled-defaults"], pytest.mark.every_release)
 SERVING = sorted(ENGINES.keys() - {"prompt-embeds"})
 COUNTING = "tests.releases.scripts.counted_traffic"
-# What forge ships that names torch, and runs no operator of its own in this traffic.
-NOT_COUNTED_HERE = set()
+# The shipped modules that import torch, and run no operator of their own in this traffic.
+COUNTED_IN_TEST_SHIPPED_OPERATORS = {
+    *("oink", "plugin/sampling/runner", "plugin/sampling/warm_up", "plugin/windows/bounds"),
+    *("sampling/buffers", "sampling/logit_bias", "sampling/state_tables"),
+}
+ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
+    *("plugin/batching/inputs", "plugin/batching/merged_prefill", "plugin/drafts/rows"),
+    *("plugin/lora/rows", "plugin/models/flat_models", "plugin/pooling/runner", "sampling/shapes"),
+}
+NO_ARITHMETIC = {
+    *("compiling", "lora", "memory", "streams", "plugin/caches", "plugin/configs", "plugin/parts"),
+    *("plugin/runner", "plugin/step", "plugin/health/worker", "plugin/warm_up/guards"),
+    *("plugin/sampling/custom", "plugin/sampling/requests"),
+}
 
 
 @cache
@@ -85,4 +97,5 @@ def test_gaudi_has_each_operator_that_forges_code_ran(version, pytestconfig):
     site = pair("forged", version).site_packages
     shipped = [it for it in site.glob("vllm/_forge/**/*.py") if "import torch" in it.read_text()]
     unseen = {str(it.relative_to(site)) for it in shipped} - found.keys()
-    assert sorted({it.removeprefix("vllm/_forge/") for it in unseen} - NOT_COUNTED_HERE) == []
+    excused = COUNTED_IN_TEST_SHIPPED_OPERATORS | ONLY_HOST_TENSORS_COPIES_OR_VIEWS | NO_ARITHMETIC
+    assert sorted(unseen - {f"vllm/_forge/{name}.py" for name in excused}) == []

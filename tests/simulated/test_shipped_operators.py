@@ -1,10 +1,12 @@
-"""The sampler's shapes are few, the warm-up has them all, and Gaudi has each of its operators."""
+"""Gaudi has each operator that forge's code runs. The sampler's shapes are few, and warmed up."""
 
 import pytest
 import torch
 from forge_hpu.simulator.counting import counted
 
 from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
+from forge_transforms.hpu.features.windows.runtime.bounds import hidden
+from forge_transforms.hpu.runtime import oink
 from tests.support import bias_state, releases
 from tests.support.bias_cases import NAMED
 from tests.support.card_sampler import ROWS, VOCAB_SIZE, run_traffic, vllms_sort, warmed_up
@@ -64,3 +66,16 @@ def test_so_is_each_operator_of_the_bias_kernel_in_vllm(version, tmp_path):
                 bias_state.run(tree, "hpu", case, through_launcher)
     assert len(work.operators) > len(NAMED)
     assert unknown(map(entry, work.operators)) == []
+
+
+def test_so_is_each_of_the_windows_and_the_norms(monkeypatch):
+    monkeypatch.setattr(oink, "is_hpu", lambda: True)
+    slots, bounds = torch.arange(4, dtype=torch.int32), torch.ones(2, dtype=torch.int32)
+    slots, bounds, *norm = (
+        it.to("hpu") for it in (slots, bounds, *torch.ones(2, 1, 4).bfloat16(), torch.ones(4))
+    )
+    with counted() as work:
+        hidden(slots[None], bounds)
+        oink.fused_add_rms_norm(*norm, 1e-6)
+    assert unknown(map(entry, work.operators)) == []
+    assert len(work.operators) > 5

@@ -14,7 +14,8 @@ def start(cache):
     gc.set_threshold(100_000)  # imports make millions of objects, and little garbage
     # What vLLM notes there of each model holds for one release, and costs an import to learn.
     os.environ.setdefault("VLLM_CACHE_ROOT", cache)
-    sys.meta_path.insert(0, BeforeAnEngine())
+    if not isinstance(sys.meta_path[0], BeforeAnEngine):  # Python reads a venv's .pth files twice
+        sys.meta_path.insert(0, BeforeAnEngine())
 
 
 class BeforeAnEngine:

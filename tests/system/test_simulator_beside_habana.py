@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from forge_transforms.hpu.verify.probes import _card
+from tests.support.environments import simulated
+
 MUST_NOT_RUN = "raise SystemExit('the real library ran')\n"
 LIBRARY = {
     # A namespace package, as Habana's is.
@@ -43,3 +46,9 @@ def test_in_any_order_of_imports_and_entry_points(tmp_path, first, order):
         text=True,
     )
     assert ran.stdout.splitlines() == [order, "tensor([1., 1.], device='hpu:0') True"], ran.stderr
+
+
+def test_verify_does_not_take_the_simulator_for_a_card():
+    script = f"import runpy; print(runpy.run_path({_card.__file__!r})['acquire']())"
+    ran = subprocess.run(simulated(sys.executable, "-c", script), capture_output=True, text=True)
+    assert ran.stdout.startswith(_card.ABSENT), ran.stderr

@@ -12,7 +12,7 @@ from torch import Tensor, UntypedStorage
 from torch._C import DispatchKey, DispatchKeySet, _construct_storage_from_data_pointer
 
 HOST = torch.device("cpu")
-# By its number: the name "hpu" means another device until the simulator has taken it.
+# Until the simulator has taken the name "hpu", that means another device.
 CARD = torch.device("privateuseone", 0)
 HOST_KERNEL = DispatchKeySet(DispatchKey.CPU)
 OTHERS = "sparse, quantized or nested tensors"
@@ -66,10 +66,8 @@ def stand_in_for_allocator() -> None:
     def allocate(cls: type[UntypedStorage], *contents: Any, **options: Any) -> UntypedStorage:
         if torch.device(options.get("device") or HOST).type != "hpu":
             return new(cls, *contents, **options)
-        memory = new(cls, *contents)
-        return on_card(
-            torch.empty(0, dtype=torch.uint8, device=HOST).set_(memory)
-        ).untyped_storage()
+        host = torch.empty(0, dtype=torch.uint8, device=HOST).set_(new(cls, *contents))
+        return on_card(host).untyped_storage()
 
     UntypedStorage.__new__ = staticmethod(allocate)  # type: ignore[assignment]
     _replace_on_card("new", lambda storage: allocate(UntypedStorage, device=CARD))

@@ -29,12 +29,12 @@ _UPLOADING = {"index", "index_put", "index_put_", "_index_put_impl_", "_unsafe_i
 # The host gets the result of such an operator, or needs it to know its shape.
 _WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 _ALLOCATIONS = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
-
-
 _COMPOSITES = "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"
 # They are no views by their schemas, yet touch no data.
-_METADATA = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "lift", "is_same_size"}
-_METADATA |= {"_has_same_storage_numel", "is_pinned", "_pin_memory", "dense_dim", "sparse_dim"}
+_METADATA = {
+    *("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "lift", "is_same_size"),
+    *("_has_same_storage_numel", "is_pinned", "_pin_memory", "dense_dim", "sparse_dim"),
+}
 
 
 def passing_the_fallback() -> set[str]:

@@ -1,5 +1,6 @@
 """Tell whether this process can have a Gaudi card, and if not, why."""
 
+import sys
 from importlib.util import find_spec
 
 ABSENT = "No Gaudi card"
@@ -16,6 +17,8 @@ def acquire() -> str | None:
 
         if not find_spec("habana_frameworks"):
             return f"{ABSENT}: Habana's library, habana_frameworks, is not installed"
+        if "forge_hpu.simulator.habana" in sys.modules:
+            return f"{ABSENT}: this command runs under the simulator, which hides any card"
         import habana_frameworks.torch  # noqa: F401
 
         hpu = torch.hpu  # type: ignore[attr-defined]

@@ -108,6 +108,15 @@ def test_streams_and_events_are_as_narrow_as_habanas():
         streams.synchronize("hpu")
 
 
+@pytest.mark.parametrize("generic", [torch.accelerator.current_stream, torch.Stream])
+def test_habanas_event_takes_none_of_torchs_own_streams(generic):
+    assert not isinstance(generic(), Stream)
+    with pytest.raises(TypeError, match="simulator"):
+        Event().record(generic())
+    with pytest.raises(TypeError, match="simulator"):
+        generic().wait_event(Event())
+
+
 def test_torchs_own_stream_is_a_side_stream():
     with torch.Stream("hpu") as side:
         ones = torch.ones(1, device="hpu")

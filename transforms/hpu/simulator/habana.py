@@ -140,8 +140,8 @@ def _take_streams() -> None:
     """torch's own would know nothing of the order that ours keep."""
     vars(torch).update(Event=streams.GenericEvent, Stream=streams.GenericStream)
     vars(torch.accelerator).update(
-        current_stream=streams.current_stream,
-        set_stream=streams.set_stream,
+        current_stream=lambda device=None, /: streams.GenericStream(named=streams.current_stream()),
+        set_stream=lambda stream: streams.set_stream(stream.named),
         synchronize=lambda device=None, /: streams.synchronize(),
     )
     torch.Tensor.record_stream = _nothing  # type: ignore[method-assign]

@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -103,6 +104,18 @@ class _Marker:
 class Event(_Marker):
     """Habana's own."""
 
+    def record(self, stream: Stream | None = None) -> None:
+        super().record(_habanas(stream))
+
+    def wait(self, stream: Stream | None = None) -> None:
+        super().wait(_habanas(stream))
+
+
+def _habanas(stream: Stream | None) -> Stream | None:
+    if isinstance(stream, GenericStream):
+        raise TypeError("as on a card, the Gaudi simulator's Event takes no torch.Stream")
+    return stream
+
 
 class GenericEvent(_Marker, torch.Event):  # type: ignore[misc]
     """For `torch.Event`, which on a card belongs to the card. It is not one of Habana's."""
@@ -116,25 +129,50 @@ class GenericEvent(_Marker, torch.Event):  # type: ignore[misc]
         super().__init__(enable_timing)
 
 
-class GenericStream(Stream, torch.Stream):  # type: ignore[misc]
-    """For `torch.Stream`, which on a card belongs to the card."""
-
-    __eq__, __hash__ = object.__eq__, object.__hash__
+class GenericStream(torch.Stream):
+    """For `torch.Stream`. It names one of the card's streams, and is not Habana's class."""
 
     def __new__(cls, *args: object, **kwargs: object) -> "GenericStream":
         card = int(torch._C._autograd.DeviceType.PrivateUse1.value)
         return super().__new__(cls, stream_id=0, device_index=0, device_type=card)
 
+    def __init__(self, *args: object, named: Stream | None = None, **kwargs: object) -> None:
+        self.named = named or Stream()
+        self.clock = self.named.clock
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GenericStream) and other.named is self.named
+
+    def __hash__(self) -> int:
+        return hash(self.named)
+
+    def record_event(self, event: Any = None) -> Any:
+        event = event or GenericEvent()
+        event.record(self)
+        return event
+
+    def wait_event(self, event: Any) -> None:
+        event.wait(self)
+
+    def wait_stream(self, stream: Any) -> None:
+        self.wait_event(stream.record_event())
+
+    def synchronize(self) -> None:
+        self.named.synchronize()
+
+    def query(self) -> bool:
+        return self.named.query()
+
     def __enter__(self) -> "GenericStream":
         self._previous = current_stream()
-        set_stream(self)
+        set_stream(self.named)
         return self
 
     def __exit__(self, *error: object) -> None:
         set_stream(self._previous)
 
 
-_DEFAULT: Stream = GenericStream()
+_DEFAULT = Stream()
 
 
 class _Selected(threading.local):

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 Result = Literal[
-    "passed", "not-needed", "warning", "failed", "cannot-run", "right", "refused", "wrong"
-]
-"""The last three are those of a feature in served traffic."""
+    "passed", "not-needed", "warning", "failed", "cannot-run",
+    "right", "refused", "wrong", "cannot-judge",
+]  # fmt: skip
+"""The last four are those of served traffic."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class VerifyRequest:
     """Is told each step as it starts."""
     serving: bool = False
     """Also serve mixed traffic, and judge each feature of it."""
+    like: str | None = None
+    """Judge a small random twin of this model, in place of the probes."""
+    engine_options: tuple[str, ...] = ()
+    """For the twin's engine, as they would stand on a command line."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Check:
 
     @property
     def ok(self) -> bool:
-        return self.result not in ("failed", "cannot-run", "wrong")
+        return self.result not in ("failed", "cannot-run", "wrong", "cannot-judge")
 
 
 @dataclass(frozen=True)

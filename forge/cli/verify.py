@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 import click
@@ -25,6 +25,8 @@ _UNANSWERED = {"not-needed": "not needed here", "cannot-run": "could not run"}
 @click.option("--simulate", is_flag=True, help="Use the simulator on the CPU, not a card.")
 @click.option("--model", metavar="M", help="Also generate with this model, by name or folder.")
 @click.option("--serving", is_flag=True, help="Also judge each request feature in mixed traffic.")
+@click.option("--like", metavar="M", help="Judge a tiny twin of this model, from its config alone.")
+@click.argument("engine_options", nargs=-1, metavar="[-- ENGINE OPTIONS]")
 @options.common
 def command(
     target: str | None,
@@ -32,6 +34,8 @@ def command(
     simulate: bool,
     model: str | None,
     serving: bool,
+    like: str | None,
+    engine_options: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Run each transform's probe against what an interpreter has installed."""
@@ -40,9 +44,13 @@ def command(
     chosen = load_target(target)
     if chosen.verify is None:
         raise ForgeError(f"The target {chosen.name} has nothing to verify with.")
-    if model is not None and not model.strip():
-        raise ForgeError("--model is empty. Give a model's name or folder.")
-    request = VerifyRequest(find_interpreter(python), simulate, model, note, serving)
+    for option, name in {"--model": model, "--like": like}.items():
+        if name is not None and not name.strip():
+            raise ForgeError(f"{option} is empty. Give a model's name or folder.")
+    if engine_options and not like:
+        raise ForgeError(f"{engine_options[0]!r} is unexpected: only --like takes engine options.")
+    interpreter = find_interpreter(python)
+    request = VerifyRequest(interpreter, simulate, model, note, serving, like, engine_options)
     note(f"Verifying {request.python} ...")
     verification = _with_unanswered(chosen.verify(request))
     if as_json:
@@ -65,7 +73,7 @@ def _with_unanswered(verification: Verification) -> Verification:
 def _report(verification: Verification, simulated: bool) -> list[str]:
     checks, not_checked = verification.checks, verification.not_checked
     width = max(map(len, [*verification.facts, *(check.name for check in checks)]), default=0)
-    lines = [*_columns(verification.facts, width), "", *(_row(check, width) for check in checks)]
+    lines = [*_columns(verification.facts, width), "", *_rows(checks, width)]
     lines += ["", _verdict(verification, simulated)]
     if not_checked:
         listed = _columns(not_checked, max(map(len, not_checked)))
@@ -96,9 +104,10 @@ def _verdict(verification: Verification, simulated: bool) -> str:
     return f"{verdict} {count(len(checks) - warnings - refused, 'check')} passed{more}."
 
 
-def _row(check: Check, width: int) -> str:
-    result = styled(check.result, _COLOURS.get(check.result, "red")) + " " * (
-        10 - len(check.result)
-    )
-    detail = plain(" ".join(check.detail.split()))
-    return f"{plain(check.name):{width}}  {result}  {detail}".rstrip()
+def _rows(checks: Sequence[Check], width: int) -> Iterator[str]:
+    column = max([len("not-needed"), *(len(check.result) for check in checks)])
+    for check in checks:
+        padding = " " * (column - len(check.result))
+        result = styled(check.result, _COLOURS.get(check.result, "red")) + padding
+        detail = plain(" ".join(check.detail.split()))
+        yield f"{plain(check.name):{width}}  {result}  {detail}".rstrip()

@@ -40,7 +40,7 @@ def venv(tmp_path):
     ("result", "status"),
     [
         *[("passed", 0), ("not-needed", 0), ("warning", 0), ("failed", 1), ("cannot-run", 1)],
-        *[("right", 0), ("refused", 0), ("wrong", 1)],
+        *[("right", 0), ("refused", 0), ("wrong", 1), ("cannot-judge", 1)],
     ],
 )
 def test_exit_status(verify, result, status):
@@ -59,6 +59,19 @@ def test_traffic_is_served_only_when_asked_for(verify):
     assert not verify.request.serving
     verify("--python", sys.executable, "--serving")
     assert verify.request.serving
+
+
+def test_engine_options_pass_through_to_the_twin(verify):
+    verify("--python", sys.executable, "--like", "a/b", "--", "--max-num-seqs", "2")
+    assert (verify.request.like, verify.request.engine_options) == ("a/b", ("--max-num-seqs", "2"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["--like", " "], "--like is empty"), (["a/b"], "only --like takes")]
+)
+def test_a_twin_needs_its_model(verify, arguments, cause):
+    ran = verify("--python", sys.executable, *arguments)
+    assert (ran.exit_code, cause in ran.stderr) == (2, True)
 
 
 def test_json(verify):

@@ -53,7 +53,11 @@ def test_what_runs_in_the_users_interpreter_needs_no_forge(paths):
     installed = {"habana_frameworks", "torch", "transformers", "vllm", "vllm_gaudi"}
     modules = {staged_name(it).removesuffix(".__init__") for it in paths}
     for path in paths:
-        more = {"numpy", "safetensors", "tokenizers"} if path.parent.name == "serving" else ()
+        more = (
+            {"numpy", "safetensors", "tokenizers"}
+            if path.parent.name in ("serving", "twins")
+            else ()
+        )
         allowed = {*sys.stdlib_module_names, *installed, *more}
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.level:

@@ -4,8 +4,9 @@ from forge import Check, Verification, VerifyRequest
 
 from .environment import Environment
 from .interpreter import Interpreter
+from .like import try_twin
 from .model import try_model
-from .omissions import omissions
+from .omissions import omissions, runs_probes
 from .probes._card import headline
 from .probing import find_probes, run_probes
 from .traffic import NO_PLUGIN, try_features
@@ -18,18 +19,25 @@ def verify(request: VerifyRequest) -> Verification:
     known = find_probes()
     not_checked = dict(omissions(request, environment, known))
     probes = [probe for probe in known if environment.uses_plugin or not probe.needs_plugin]
+    if not runs_probes(request):
+        probes = []
     if why := environment.why_no_card:
         names = [probe.id for probe in probes] + (["model"] if request.model else [])
         names += ["serving"] if request.serving else []
+        names += ["like"] if request.like else []
         checks += [Check(name, "cannot-run", headline(why)) for name in names]
         return Verification(facts, tuple(checks), not_checked)
 
-    learnt, results = run_probes(interpreter, probes, environment.statuses(), request.progress)
-    checks += results
+    if probes:
+        learnt, results = run_probes(interpreter, probes, environment.statuses(), request.progress)
+        facts |= learnt
+        checks += results
+    if request.like:
+        checks.append(try_twin(interpreter, request, environment.uses_plugin))
     if request.model:
         checks += try_model(interpreter, request.model, request.progress)
     if request.serving and environment.uses_plugin:
         checks += try_features(interpreter, request.progress)
     elif request.serving:
         checks.append(NO_PLUGIN)
-    return Verification(facts | learnt, tuple(checks), not_checked)
+    return Verification(facts, tuple(checks), not_checked)

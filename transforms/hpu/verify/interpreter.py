@@ -14,10 +14,11 @@ from forge import Check
 
 from ..simulator.staging import with_simulator
 from .processes import supervised
-from .staging import PROBES_FOLDER, SERVING_FOLDER, staged_name, with_checks
+from .staging import PROBES_FOLDER, SERVING_FOLDER, TWINS_FOLDER, staged_name, with_checks
 
 PROBES = staged_name(PROBES_FOLDER)
 SERVING = staged_name(SERVING_FOLDER)
+TWINS = staged_name(TWINS_FOLDER)
 LOG_LINES = 40
 SECONDS_BETWEEN_LOOKS = 0.2
 # Everything runs on one host, and a check is no usage to report.

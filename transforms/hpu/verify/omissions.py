@@ -10,6 +10,11 @@ from .probing import Probe
 _REWRITTEN = (Status.APPLIED, Status.ALREADY_APPLIED)
 
 
+def runs_probes(request: VerifyRequest) -> bool:
+    """They take minutes, and `--like` alone is to answer in one."""
+    return not request.like or bool(request.model) or request.serving
+
+
 def omissions(
     request: VerifyRequest, environment: Environment, probes: Sequence[Probe]
 ) -> Iterator[tuple[str, str]]:
@@ -25,6 +30,15 @@ def omissions(
     if not environment.uses_plugin:
         state = "not in use" if environment.plugin else "not installed"
         yield "Intel's plugin", f"it is {state}, so its transforms were not probed"
+    if request.like:
+        yield (
+            "the real model",
+            "its own weights and tokenizer, the memory that it needs, and images",
+        )
+    if not runs_probes(request):
+        yield "the transforms", "their probes run without --like"
+        yield "other settings", "one engine ran, eagerly on one card unless its options said more"
+        return
     served = request.serving and environment.uses_plugin and not environment.why_no_card
     if not request.model:
         loaded = "only a tiny random one" if served else "none"

@@ -8,6 +8,7 @@ from ..simulator.staging import PACKAGE, with_code
 
 PROBES_FOLDER = ROOT / "verify" / "probes"
 SERVING_FOLDER = ROOT / "verify" / "serving"
+TWINS_FOLDER = ROOT / "verify" / "twins"
 
 
 def staged_name(path: Path) -> str:
@@ -25,7 +26,7 @@ def with_checks(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def staged() -> Iterator[Path]:
-    for folder in (PROBES_FOLDER, SERVING_FOLDER):
+    for folder in (PROBES_FOLDER, SERVING_FOLDER, TWINS_FOLDER):
         yield from folder.glob("*.py")
     for folder in FOLDERS:
         yield from folder.glob("probes/*.py")

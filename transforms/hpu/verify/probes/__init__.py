@@ -14,9 +14,10 @@ plugin. Modules whose name starts with `_` are helpers: those that several folde
 - A probe imports only the standard library, torch, transformers, vllm, vllm_gaudi and, relatively,
   helpers: those in a folder `probes`, and `serving.oracle`. It never imports `vllm._forge`, or it
   would fail on stock for the wrong reason.
-- It reaches the plugin's runner through the worker, with `_scripted` or `_tiny`. What forge adds to
-  the runner, and what it deletes, differs between the releases of forge that a probe must pass.
-- Tensors go on the device `"hpu"`. The simulator keeps those on the CPU, so never test `.device`.
+- It reaches the plugin's runner through the worker, with `_scripted`, `_tiny` or `_twin`. What
+  forge adds to the runner, and what it deletes, differs between the releases of forge that a probe
+  must pass.
+- Tensors go on the device `"hpu"`.
 """
 
 

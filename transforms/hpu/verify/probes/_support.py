@@ -42,3 +42,10 @@ def worker_context(config: Any = None, **settings: object) -> Iterator[Any]:
         ensure_model_parallel_initialized(1, 1)
         with torch.device("hpu"):
             yield config
+
+
+def inspect_models_here() -> None:
+    """vLLM looks at each new architecture in another interpreter, which costs a whole import."""
+    from vllm.model_executor.models import registry
+
+    registry._run_in_subprocess = lambda look: look()

@@ -55,17 +55,21 @@ class Host:
         self.waves = self.batches = self.step = 0
         self.answers: list[Answer] = []
         self.last_batch: dict[str, int] = {}
+        self.taken: list[object] = []
 
     def serve(self, wave: Wave) -> list[Answer]:
         self.waves += 1
         if wave.weighs_cache:
             self._weigh_cache()
         self.answers, self.last_batch = [Answer() for _ in wave.requests], {}
+        if wave.asks_window:
+            self.answers[0].window = self.llm.collective_rpc(_window)[0]
         budget = self.scheduler.max_num_scheduled_tokens
         last_arrival = max(request.arrives for request in wave.requests)
         with self._blocks_taken(wave), self._adapters_managed(wave):
             for self.step in itertools.count():
                 self._arrive_and_leave(wave)
+                self._take_free_blocks(self.step in wave.drought)
                 if self.step >= last_arrival and not self._busy():
                     break
                 if self.step > MAX_STEPS:
@@ -73,6 +77,7 @@ class Host:
                 self.scheduler.max_num_scheduled_tokens = wave.budgets.get(self.step, budget)
                 for output in self.llm.step():
                     _note(self._answer(output.request_id), output)
+        self._take_free_blocks(False)
         self.scheduler.max_num_scheduled_tokens = budget
         return self.answers
 
@@ -134,6 +139,14 @@ class Host:
     def _adapter(self, number: int) -> Any:
         return LoRARequest(f"adapter-{number}", number, str(self.folder / f"adapter-{number}"))
 
+    def _take_free_blocks(self, is_wanted: bool) -> None:
+        pool = self.scheduler.kv_cache_manager.block_pool
+        if is_wanted and not self.taken:
+            self.taken = pool.get_new_blocks(pool.get_num_free_blocks())
+        elif self.taken and not is_wanted:
+            pool.free_blocks(self.taken)
+            self.taken = []
+
     @contextmanager
     def _blocks_taken(self, wave: Wave) -> Iterator[None]:
         pool = self.scheduler.kv_cache_manager.block_pool
@@ -185,6 +198,11 @@ class Host:
 def _numbers_in_cache(worker: Any) -> int:
     layers = worker.model_runner.kv_caches
     return sum(part.numel() for layer in layers for part in layer if part is not None)
+
+
+def _window(worker: Any) -> int | None:
+    layers = worker.vllm_config.compilation_config.static_forward_context.values()
+    return max((getattr(it, "sliding_window", None) or 0 for it in layers), default=0) or None
 
 
 def _sampling_params(request: Request) -> Any:

@@ -54,9 +54,7 @@ class Model:
         if kind == "experts":
             self._route_by_token(network)
         network.to(torch.bfloat16).save_pretrained(folder)
-        _tokenizer().save_pretrained(folder / "tokenizer")
-        # Without a config, of any model, later releases of vLLM wait two seconds and look again.
-        (folder / "tokenizer" / "config.json").write_text('{"model_type": "bert"}')
+        save_tokenizer(folder / "tokenizer")
         # Loaded anew, since the cast has also rounded the rotary frequencies.
         base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
         self.networks: dict[int | None, Any] = {None: base.requires_grad_(False)}
@@ -115,10 +113,12 @@ class Model:
         return merged
 
 
-def _tokenizer() -> Any:
+def save_tokenizer(folder: Path) -> None:
     names = [character or vocabulary.EOS_TEXT for character in vocabulary.CHARACTERS]
     tokenizer = Tokenizer(models.BPE({name: token for token, name in enumerate(names)}, []))
     tokenizer.decoder = decoders.Fuse()
-    return transformers.PreTrainedTokenizerFast(
+    transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, eos_token=vocabulary.EOS_TEXT
-    )
+    ).save_pretrained(folder)
+    # Without a config, of any model, later releases of vLLM wait two seconds and look again.
+    (folder / "config.json").write_text('{"model_type": "bert"}')

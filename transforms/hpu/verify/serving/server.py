@@ -71,7 +71,7 @@ def _run(pipe: Connection, engine: Engine, folder: Path, on_card: bool) -> None:
         while wave := pipe.recv():
             pipe.send(host.serve(wave))
     except Exception as error:
-        kind = Refused if not host and isinstance(error, ValueError) else Died
+        kind = Refused if not host and isinstance(error, ValueError | NotImplementedError) else Died
         line = " ".join(str(error).strip().split("\n\n")[0].split())
         pipe.send(kind(f"{type(error).__name__}: {line}", traceback.format_exc()))
     # Stopping takes longer than starting, and is needed only for what would outlast this process.

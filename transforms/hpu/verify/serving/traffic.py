@@ -39,7 +39,10 @@ class Wave:
     """The scheduler's token budget in some steps: a low one makes running requests sit out."""
     free_blocks: int | None = None
     """All other blocks of the KV cache are taken."""
+    drought: range = range(0)
+    """The steps during which every free block is taken."""
     weighs_cache: bool = False
+    asks_window: bool = False
     manages_adapters: bool = False
     """The adapters are added beforehand and removed afterwards, as a server does."""
 
@@ -60,6 +63,8 @@ class Answer:
     embedding: list[float] | None = None
     refusal: str | None = None
     aborted: bool = False
+    window: int | None = None
+    """The size that vLLM's layers give a sliding window, if the wave asked."""
     events: set[Event] = field(default_factory=set)
     """What the scheduler did with the request."""
     steps: list[str] = field(default_factory=list)

@@ -68,9 +68,7 @@ def _for_this_release(request: Request, engine: Engine) -> Request:
 
 @contextmanager
 def trial(engine: Engine, on_card: bool) -> Iterator[Trial]:
-    torch.set_num_threads(1)  # a pool of threads does not survive a fork
-    if not on_card:
-        _load_for_all_forks()
+    prepare(on_card)
     with tempfile.TemporaryDirectory() as folder:
         started = Trial(engine, Path(folder), on_card)
         try:
@@ -79,7 +77,11 @@ def trial(engine: Engine, on_card: bool) -> Iterator[Trial]:
             started.server.stop()
 
 
-def _load_for_all_forks() -> None:
+def prepare(on_card: bool) -> None:
+    """Call it before any arithmetic. Simulated engines are forks, which share these imports."""
+    torch.set_num_threads(1)  # a pool of threads does not survive a fork
+    if on_card:
+        return
     importlib.import_module(f"{__package__}.host")
     importlib.import_module("vllm.plugins").load_general_plugins()
     importlib.import_module("vllm_gaudi.v1.worker.hpu_worker")

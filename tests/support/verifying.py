@@ -15,14 +15,18 @@ _COMMON = {
     "cuda-streams",
     "dynamic-compile",
     "empty-cache",
+    "expert-bias",
     "free-blocks",
+    "head-bias",
     "layer-counts",
     "layer-refs",
     "logit-bias",
     "lora-subclass",
     "oink-dispatch",
+    "query-scale",
+    "unused-norms",
 }
-FAULTS = {"0.26.0": _COMMON | {"batched-count"}, "0.36.0": _COMMON}
+FAULTS = {"0.26.0": _COMMON | {"batched-count", "gemma-heads", "yarn-scale"}, "0.36.0": _COMMON}
 PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 

@@ -8,12 +8,14 @@ import pytest
 from forge import Status
 from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.rules.folders import ROOT
+from forge_transforms.hpu.vllm_fixes import gemma_heads
 from tests.support import porting, toy_plugin
 from tests.support.trees import edited, tidy
 
 RECIPES = [it for it in TARGET.transforms if it.rewrite.__module__.endswith(".recipe")]
 PORTS = [it for it in TARGET.transforms if it.id.startswith("port-")]
 FIXES = [it for it in TARGET.transforms if it not in PORTS]
+BESIDE_THE_EXAMPLES = {gemma_heads.MODEL: "size = getattr(config, 'global_head_dim', 8)"}
 
 
 def each(transforms):
@@ -47,7 +49,7 @@ def test_a_port_is_not_needed_where_the_plugin_fits(transform):
 @each([it for it in FIXES if it not in RECIPES])
 def test_the_example_is_what_the_transform_does(transform, all_code_is_known):
     example = transform.example
-    files = {"vllm_gaudi/__init__.py": "", example.path: example.before}
+    files = {"vllm_gaudi/__init__.py": "", **BESIDE_THE_EXAMPLES, example.path: example.before}
     vllm = {"vllm/lora/utils.py": "_all_lora_classes = ()"}
     assert edited(transform, files, example.path, vllm).strip() == tidy(example.after).strip()
 

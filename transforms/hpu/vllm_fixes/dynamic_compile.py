@@ -10,6 +10,7 @@ from . import batched_count
 
 # Quantization has options of the same name. These spare the parsing of its files.
 OPTION = re.compile(rb'dynamic(?<!\wdynamic)(=|": )(?!False|None)')
+MODELS, BACKEND = "vllm/model_executor/models/", "simple_compile_backend"
 COMPILING = re.compile(r"compile|dynamo")
 
 
@@ -21,6 +22,15 @@ def rewrite(context: Context) -> None:
                 option = _option(file, holder)
                 if _is_on(option) and option not in followed and _may_compile(file, holder):
                     context.report(file.drift(holder, "`dynamic` as an option of torch.compile"))
+        if file.path.startswith(MODELS) and BACKEND.encode() in file.text:
+            _reroute_layers(file)
+
+
+def _reroute_layers(file: Editor) -> None:
+    """With no option, shapes turn symbolic at the second, and a model meets one for each bucket."""
+    for call in file.calls("torch.compile"):
+        if BACKEND in file.code(call) and not _option(file, call):
+            file.replace(call.func, "$compiling.unless_hpu")
 
 
 def _reroute(context: Context, file: Editor, use: ast.expr) -> ast.expr | None:
@@ -78,8 +88,8 @@ TRANSFORM = Transform(
         "convert symbols to int`. Whether a card refuses each such function is not known."
     ),
     why=(
-        "vLLM compiles some small functions with `dynamic=True`, and Gaudi's compiler takes only "
-        "static shapes."
+        "vLLM compiles some small functions with `dynamic=True`, or in a model's layers for "
+        "every shape that comes, and Gaudi's compiler takes only static shapes."
     ),
     change=(
         "Every such `torch.compile` in shared code goes to a helper. On Gaudi that calls the "
@@ -108,6 +118,6 @@ TRANSFORM = Transform(
         """,
     ),
     files=("vllm/*",),
-    triggers=("dynamic=", '"dynamic":'),
+    triggers=("dynamic=", '"dynamic":', BACKEND),
     rewrite=rewrite,
 )

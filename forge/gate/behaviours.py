@@ -87,8 +87,11 @@ def _new_members(kind: Definition, helpers: Mapping[str, bytes]) -> Iterator[str
         name = _name(member)
         goes_on = isinstance(member, Function) and f"super().{name}(" in ast.unparse(member)
         yield from [name] if name and not goes_on else []
+    # `self.count += 1` goes on from upstream's value.
+    changed = [it.target for it in find(whole, ast.AugAssign)]
     for target in find(whole, ast.Attribute):
-        if isinstance(target.ctx, ast.Store) and word_of(target.value) == "self":
+        is_set = isinstance(target.ctx, ast.Store) and target not in changed
+        if is_set and word_of(target.value) == "self":
             yield target.attr
 
 

@@ -45,6 +45,7 @@ BEHAVIOURS = """
             return super().step(self.padded(batch))
 
         def padded(self, batch):
+            self.size += 1  # which goes on from upstream's, and so hides nothing
             return batch * self.size
 
 

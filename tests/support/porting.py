@@ -22,7 +22,9 @@ EARLIER = _tree(
     {
         "config.cache": _class("CacheConfig", "gpu_memory_utilization", "mamba_cache_mode"),
         "envs": "VLLM_USE_V2_MODEL_RUNNER = None\n",
-        "model_executor.layers.fused_moe.__init__": _class("FusedMoE"),
+        "model_executor.layers.fused_moe.__init__": _class("FusedMoE")
+        + _class("fused_moe_make_expert_params_mapping"),
+        "model_executor.models.qwen3_5": _class("Qwen3_5ForCausalLMBase"),
         "utils.collection_utils": "def swap_dict_values(): ...\n",
         "v1.attention.backend": _class("AttentionBackend", get_supported_kernel_block_sizes="cls"),
         "v1.core.sched.async_scheduler": _class("AsyncScheduler", **{_UPDATE: "self, it, ids"}),
@@ -57,7 +59,11 @@ LATER = _tree(
         "lora.punica_wrapper.punica_base": (
             "import torch\nself._embeddings_indices = torch.empty(tokens, dtype=torch.long)\n"
         ),
+        "model_executor.layers.attention_layer_base": _class(
+            "AttentionLayerBase", bind_kv_cache="self, cache"
+        ),
         "model_executor.layers.fused_moe.__init__": _class("FusedMoEFactory"),
+        "model_executor.layers.mla": "",
         "model_executor.models.llama": _class("LlamaForCausalLM"),
         "model_executor.models.registry": (
             '_TRANSFORMERS_SUPPORTED_MODELS = {"LlamaForCausalLM": 1, "Other": 2}\n'

@@ -11,6 +11,7 @@ from forge_transforms.hpu.recipes import (
     SCHEDULER,
     WORKER,
 )
+from tests.support import toy_layers
 from tests.support.porting import EARLIER, LATER, port
 from tests.support.trees import tidy
 
@@ -29,7 +30,14 @@ _RUNNER = """
     def _init_mamba_split_weights(model): ...
 
 
+    def maybe_set_chunked_attention_layers(runner): ...
+
+
+    def maybe_set_mamba_kv_cache_groups_ids(model): ...
+
+
     def apply_model_specific_patches(runner):
+        maybe_set_chunked_attention_layers(runner)
         _init_mamba_split_weights(runner.model)
         from vllm_gaudi.models.llama4 import is_hpu_llama4_model, patch
         from vllm_gaudi.models.qwen3_next import apply_hpu_qwen3_residual_fix
@@ -50,6 +58,24 @@ _RUNNER = """
 
         def load_model(self):
             apply_model_specific_patches(self)
+
+        def initialize_kv_cache(self, plan):
+            maybe_set_mamba_kv_cache_groups_ids(self.model)
+            kinds = ["mamba", "gdn_attention", "linear_attention"]
+            if self.use_prefix_caching:
+                self.ranges = []
+            if self.is_compact:
+                logger.warning("Compact GDN mode does not support prefix caching.")
+            for name in shared.shared_by:
+                tensors[name] = tuple(parts)
+            self.sizes = prepare_kernel_block_sizes(plan, self.groups)
+            self.mover = OnlineDefragmenter(self.kv_caches, self.block_size)
+
+        def run_defragmenter(self, tables):
+            self.mover.update(flatten(tables))
+
+        def _blocks_of_a_chunk(self):
+            return self.config.text_config.attention_chunk_size // self.block_size
 
         def _maybe_compile(self):
             self.sampler = self._compile(self.sampler)
@@ -173,8 +199,13 @@ _RUNNER = """
 
         def _set_attn_bias_for_sliding_window(self, cached, window, length):
             return cached - window + torch.arange(length) - 1
+
+        def _set_attn_bias_for_chunked_attention(self, step):
+            size = self.model.hf_config.text_config.attention_chunk_size
+            if self.prefill_use_fusedsdpa and step.block_list is not None:
+                return with_context(size)
 """
-FILES = {
+FILES = toy_layers.FILES | {
     RUNNER.path: _RUNNER,
     WORKER.path: """
         from vllm.v1.worker.worker_base import WorkerBase
@@ -206,6 +237,8 @@ FILES = {
 
             def _update_requests_with_invalid_blocks(self): ...
 
+            def _mamba_block_aligned_split(self): ...
+
             def _update_request_with_output(self, it, ids):
                 if it.num_output_placeholders == 0:
                     if it.discard_latest_async_tokens:
@@ -217,6 +250,8 @@ FILES = {
         class HpuPlatform:
             def check_and_update_config(cls, config):
                 cls.set_defaults()
+                if is_contiguous():
+                    config.cache_config.enable_prefix_caching = False
                 if config.enable_prefix_caching and config.mamba_cache_mode == "all":
                     config.mamba_cache_mode = "align"
 
@@ -310,3 +345,9 @@ def runner_with(behaviour, stock=object, **attributes):
     runner = object.__new__(type("ForgedRunner", (behaviour, stock), {}))
     vars(runner).update(attributes)
     return runner
+
+
+def executed(text, **names):
+    """What a forged file of the outline defines."""
+    exec(text, names)
+    return names

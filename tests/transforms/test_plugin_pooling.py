@@ -19,11 +19,10 @@ def test_the_gate_is_told_that_the_removed_method_may_have_no_caller(all_code_is
 
 
 def test_only_a_plugin_that_misreads_blocks_is_reported(all_code_is_known):
-    outcome, texts = run(TRANSFORM)
+    outcome, texts = run(TRANSFORM, "def _set_fetch_by_id", "def other")
     assert [left.feature for left in outcome.left] == ["chunked pooling without prefix caching"]
     assert "WholePrompts" in texts[WORKER.path]
 
-    gathering = {"vllm_gaudi/attention/backends/hpu_attn.py": "def _set_fetch_by_id(): ..."}
-    outcome, texts = run(TRANSFORM, files=gathering)
+    outcome, texts = run(TRANSFORM)
     assert not outcome.left
     assert "WholePrompts" not in texts[WORKER.path]

@@ -2,9 +2,7 @@
 
 import ast
 
-from forge import Context, Example, Transform, syntax
-
-from ...recipes import EXPERTS
+from forge import Context, Editor, Example, Transform
 
 SCALING = "$weights /= $weights.sum($*_)"
 
@@ -21,23 +19,36 @@ def rewrite(context: Context) -> None:
                 if len(layers) != 1:
                     raise file.drift(scaling.node, "a router that takes top_k from one layer")
                 scaling.replace("if $layer.renormalize:\n    $_", layer=layers.pop())
+        _weigh_inputs(file)
+        if context.has("vllm_gaudi.ops.hpu_fused_moe.select_experts_from_routed"):
+            _route_any_scores(file)
     # The layer's class has changed its name between releases.
     package = "vllm.model_executor.layers.fused_moe"
     newer = f"{package}.routed_experts.RoutedExperts"
-    context.needs(newer if context.has(newer) else f"{package}.layer.FusedMoE", "renormalize")
-    if context.has("vllm_gaudi.ops.hpu_fused_moe.select_experts_from_routed"):
-        file = context.file(EXPERTS.path)
-        loaded = file.function("HPUUnquantizedFusedMoEMethod.process_weights_after_loading")
-        layer = syntax.parameters(loaded)[1]
-        file.insert_first(loaded, "$routing.use_one_group($layer)", layer=layer)
+    layer = newer if context.has(newer) else f"{package}.layer.FusedMoE"
+    context.needs(layer, "renormalize", "apply_router_weight_on_input")
+
+
+def _weigh_inputs(file: Editor) -> None:
+    for call in file.find("$layer.moe_op($tokens, $experts, $weights, $*rest)"):
+        call.replace(
+            "$layer.moe_op(*$routing.weighed($layer, $tokens, $experts, $weights), $*rest)"
+        )
+
+
+def _route_any_scores(file: Editor) -> None:
+    """In each method of quantization."""
+    for loaded in file.near(ast.FunctionDef, "def process_weights_after_loading"):
+        if makes := file.find("$layer.moe_op = $_", loaded):
+            file.insert_first(loaded, "$routing.use_one_group($layer)", layer=makes[0]["layer"])
 
 
 TRANSFORM = Transform(
     id="plugin-expert-weights",
     summary="Choose and weigh a mixture's experts as its model says",
-    fault="OLMoE, with norm_topk_prob=false, or ERNIE, with a router's bias, gives wrong tokens",
-    why="The plugin takes a plain softmax and divides by the sum, whatever the model says.",
-    change="It divides where the layer asks for it. Other scores go to its grouped router.",
+    fault="Llama 4, OLMoE with norm_topk_prob=false, and ERNIE with a router's bias are wrong.",
+    why="The plugin takes a softmax, divides by the sum and weighs the outputs, for any model.",
+    change="It divides and weighs where the layer asks. Other scores go to its grouped router.",
     retire="When the plugin's routers read the layer's `renormalize`.",
     example=Example(
         path="vllm_gaudi/ops/hpu_fused_moe.py",

@@ -49,12 +49,23 @@ TRANSFORM = recipe(
             + self._window_buffers($all, $slots, $size, $*rest)
             """,
         ),
+        Patch(
+            RUNNER / "load_model",
+            """
+            + $sizes.take_from_layers(self)
+              apply_model_specific_patches($*_)
+            """,
+        ),
         _hide_earlier_slots,
         Wherever(
             METADATA / "_set_attn_bias_for_sliding_window",
             """
             - $lengths - $window + torch.arange($*range) - 1
             + $lengths - $window + torch.arange($*range)
+
+            # The plain attention reads the cached context too.
+            - self.prefill_use_fusedsdpa and $metadata.block_list is not None
+            + $metadata.block_list is not None
             """,
         ),
         Wherever(

@@ -1,6 +1,6 @@
 """The one form in which the runner sees the KV cache. The fields have the names that it reads."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -61,3 +61,12 @@ class Caches:
         for layer, source in sources.items():
             [group] = (it for it in self.kv_cache_groups if source in it.layer_names)
             group.layer_names.append(layer)
+
+    def kernel_block_sizes(self, supported: Collection[int]) -> list[int]:
+        """For each group. Attention works on the largest supported part of a block."""
+        return [
+            spec.block_size
+            if hasattr(spec, "mamba_type")
+            else max(size for size in supported if spec.block_size % size == 0)
+            for spec in (group.kv_cache_spec for group in self.kv_cache_groups)
+        ]

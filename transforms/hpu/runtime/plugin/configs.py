@@ -15,6 +15,12 @@ class Architecture(Protocol):
     quantization_config: Mapping[str, Any] | None
 
 
+class Multimodal(Protocol):
+    """`vllm.config.multimodal.MultiModalConfig`"""
+
+    language_model_only: bool
+
+
 class ModelConfig(Protocol):
     """`vllm.config.model.ModelConfig`"""
 
@@ -24,11 +30,11 @@ class ModelConfig(Protocol):
     is_encoder_decoder: bool
     is_hybrid: bool
     is_moe: bool
-    is_multimodal_model: bool
     logits_processors: list[str | type] | None
     logprobs_mode: str
     max_model_len: int
     model_arch_config: Architecture
+    multimodal_config: Multimodal | None
     quantization: str | None
     quantization_config: object
     runner_type: str
@@ -43,8 +49,12 @@ class ModelConfig(Protocol):
 class CacheConfig(Protocol):
     """`vllm.config.cache.CacheConfig`"""
 
+    block_size: int
     cache_dtype: str
+    enable_prefix_caching: bool
     kv_offloading_size: float | None
+    mamba_block_size: int
+    mamba_ssm_cache_dtype: str
     sliding_window: int | None
 
 
@@ -100,5 +110,6 @@ class Config(Protocol):
     lora_config: LoraConfig | None
     model_config: ModelConfig
     parallel_config: ParallelConfig
+    quant_config: object
     scheduler_config: SchedulerConfig
     speculative_config: SpeculativeConfig | None

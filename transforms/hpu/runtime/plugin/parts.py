@@ -17,6 +17,7 @@ class Model(Protocol):
 
     forward: Any  # its arguments and results differ from model to model
 
+    def modules(self) -> Iterable[torch.nn.Module]: ...
     def compute_logits(self, hidden_states: torch.Tensor, /) -> torch.Tensor: ...
     def pooler(
         self, *, hidden_states: torch.Tensor, pooling_metadata: object
@@ -28,9 +29,14 @@ class LogitsProcessors(Protocol):
     def all(self) -> Iterable[object]: ...
 
 
+class BlockTable(Protocol):
+    def get_cpu_tensor(self) -> torch.Tensor: ...
+
+
 class InputBatch(Protocol):
     """`vllm_gaudi.v1.worker.hpu_input_batch.InputBatch`"""
 
+    block_table: Sequence[BlockTable]  # of each group of the cache
     logitsprocs: LogitsProcessors
     lora_id_to_lora_request: Mapping[int, LoraRequest]
     max_num_reqs: int

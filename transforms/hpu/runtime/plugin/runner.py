@@ -25,11 +25,13 @@ if TYPE_CHECKING:
         device: torch.device
         dtype: torch.dtype
         block_size: int
+        attn_block_size: int  # that of the cache, or a part of it
         hidden_size: int
         max_model_len: int
         max_prefill_batch_size: int
         lora_config: LoraConfig | None
         mamba_chunk_size: int  # 0 for a model without Mamba layers
+        model_has_chunked_attention: bool
         sliding_window: int
         interleaved_sliding_window: bool
         is_causal: bool
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
         use_contiguous_pa: bool
         use_merged_prefill: bool
         _PAD_BLOCK_ID: int
+        _PAD_SLOT_ID: int
 
         # Parts
         model: Model
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
         requests: Mapping[str, RequestState]
         scheduler_output: Step | None  # from `execute_model` until `sample_tokens`
         invalid_req_indices: list[int]  # under async scheduling, the rows of unfinished prompts
+        kv_caches: list[Sequence[torch.Tensor | None]]
         input_ids_cpu: torch.Tensor
         input_ids_hpu: torch.Tensor
 
@@ -85,6 +89,9 @@ if TYPE_CHECKING:
             *args: Any,
             **kwargs: Any,
         ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]: ...
+        def prepare_mamba_state_idxs(
+            self, req_indices: list[int], block_table_offsets: Sequence[int], target_bs: int
+        ) -> torch.Tensor: ...
         def set_active_loras(
             self, lora_requests: Iterable[LoraRequest | None], lora_mapping: LoRAMapping
         ) -> None: ...

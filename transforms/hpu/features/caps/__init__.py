@@ -1,0 +1,1 @@
+"""Attention whose scores have a soft cap, as in Gemma 2."""

@@ -1,0 +1,1 @@
+"""Attention with a sink, a score that takes weight and adds nothing."""

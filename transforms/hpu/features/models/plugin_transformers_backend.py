@@ -16,7 +16,7 @@ TRANSFORM = recipe(
         Patch(
             RUNNER / "load_model",
             """
-            + $flat_models.flatten_inputs(self.model)
+            + $flat_models.flatten_for_backend(self.model)
               apply_model_specific_patches($*_)
             """,
         ),

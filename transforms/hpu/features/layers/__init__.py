@@ -1,0 +1,1 @@
+"""What the layers that the plugin replaces are given, and what becomes of it."""

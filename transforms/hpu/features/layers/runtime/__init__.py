@@ -1,0 +1,1 @@
+"""What forge adds to check a model's layers."""

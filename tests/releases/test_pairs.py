@@ -12,10 +12,20 @@ from tests.support.releases import forge
 from tests.support.wheels import contents
 
 VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
+_UP_TO_24 = {"plugin-minimax-calls", "plugin-older-transformers"}
+_UP_TO_21 = _UP_TO_24 | {"plugin-mla-context"}
+_UP_TO_19 = _UP_TO_21 | {"plugin-lora", "plugin-minimax", "plugin-retire-patches"}
+_ONLY_17 = {
+    "plugin-decode-buckets",
+    "plugin-hybrid-states",
+    "plugin-qwen-text",
+    "plugin-short-context",
+}
 UNLIKE_THE_NEWEST = {
-    "0.17.1": {"plugin-decode-buckets", "plugin-lora", "plugin-retire-patches"},
-    "0.19.1": {"plugin-lora", "plugin-retire-patches", "port-moves"},
-    "0.21.0": {"port-moves"},
+    "0.17.1": _UP_TO_19 | _ONLY_17,
+    "0.19.1": _UP_TO_19 | {"port-moves"},
+    "0.21.0": _UP_TO_21 | {"port-moves"},
+    "0.24.0": _UP_TO_24,
 }
 
 

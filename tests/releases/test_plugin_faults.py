@@ -50,7 +50,7 @@ def run(tmp_path):
 def test_each_refusal_names_its_feature(run):
     told = run("tiny_refusals.py", **MERGED)
     accepted = {case for case, message in told.items() if message is None}
-    assert accepted == {"plain", "cap lifted", "within the window", "ordinary"}
+    assert accepted == {"plain", "within the window", "ordinary"}
     assert {case: it for case, it in told.items() if it and case not in it} == {}
 
 

@@ -21,13 +21,9 @@ MODELS = {
     "the plugin's own": ["qwen3_moe", {"num_experts": 4, **_EXPERTS}, {}],
     "grouped experts": ["glm4_moe", {"n_routed_experts": 4, "head_dim": 64, **_EXPERTS}, {}],
     "handed to the backend": ["qwen2", {}, {}],
-    "not in 0.26.0": ["vaultgemma", {"attn_logit_softcapping": None, "head_dim": 64}, {}],
+    "not in 0.26.0": ["vaultgemma", {"head_dim": 64}, {}],
 }
-REFUSED = {
-    "MLA": ["deepseek_v3", {}, {}],
-    "hybrid models": ["jamba", {"attn_layer_period": 2, "attn_layer_offset": 1}, {}],
-    "model overrides": ["minimax_m2", {"num_local_experts": 4, "num_experts_per_tok": 4}, {}],
-}
+REFUSED = {"MambaMixer": ["jamba", {"attn_layer_period": 2, "attn_layer_offset": 1}, {}]}
 
 
 @pytest.mark.parametrize("version", LATER)

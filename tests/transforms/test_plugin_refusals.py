@@ -51,7 +51,6 @@ def test_no_field_has_two_classes():
     [
         (PLATFORM.path, "    def validate_request(cls): ...\n", "no method validate_request"),
         (RUNNER, "embeds = request.prompt_embeds\n", "no support for a feature"),
-        (ATTENTION.path, "        self.cap = logits_soft_cap\n", "ignores logits_soft_cap"),
     ],
 )
 def test_a_plugin_that_has_learnt_more_drifts(path, more, expected):

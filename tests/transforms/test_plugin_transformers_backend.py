@@ -3,7 +3,7 @@ from tests.support.toy_plugin import assert_drifts, forged
 
 
 def test_the_inputs_are_flattened_before_the_plugins_patches():
-    assert "flatten_inputs(self.model)\n        apply_model_specific" in forged(TRANSFORM)
+    assert "flatten_for_backend(self.model)\n        apply_model_specific" in forged(TRANSFORM)
 
 
 def test_a_runner_that_finishes_its_model_another_way_is_drift():

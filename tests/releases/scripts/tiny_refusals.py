@@ -11,7 +11,6 @@ from vllm import EngineArgs, PoolingParams, SamplingParams
 from vllm.platforms import current_platform
 from vllm.pooling_params import LateInteractionParams
 
-LIFTED = {"attn_logit_softcapping": None, "sliding_window": None}
 REPLICAS = {"data_parallel_size": 2, "enable_expert_parallel": True}
 STARTS = {
     "plain": ("llama", {}),
@@ -21,8 +20,6 @@ STARTS = {
     "LoRA for pooling": ("llama", {"runner": "pooling", "enable_lora": True}),
     "Encoder-decoder": ("whisper", {}),
     "ALiBi": ("bloom", {}),
-    "Soft-capped": ("gemma2", {}),
-    "cap lifted": ("gemma2", {"hf_overrides": LIFTED}),
     "sliding window": ("mistral", {}),
     "within the window": ("mistral", {"max_model_len": 128}),
 }
@@ -51,7 +48,7 @@ def refusal(attempt, *arguments):
 
 
 def main(folder):
-    for kind in ("llama", "bloom", "gemma2", "mixtral"):
+    for kind in ("llama", "bloom", "mixtral"):
         make_model(folder / kind, kind)
     make_model(folder / "mistral", "mistral", sliding_window=128)
     whisper = transformers.WhisperConfig(vocab_size=VOCABULARY)

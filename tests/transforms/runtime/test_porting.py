@@ -2,6 +2,7 @@ from types import SimpleNamespace as Object
 
 import numpy as np
 import pytest
+import torch
 
 from forge_transforms.hpu.features.experts.runtime import routing
 from forge_transforms.hpu.features.refusals.runtime import unported
@@ -30,7 +31,9 @@ def test_each_layer_gets_its_own_share_of_the_cache(group):
 
 def test_several_block_tables_are_refused():
     with pytest.raises(ValueError, match="block tables"):
-        OneBlockTable().initialize_kv_cache(Object(kv_cache_groups=[*GROUPS.values()]))
+        OneBlockTable().initialize_kv_cache(
+            Object(kv_cache_groups=[GROUPS["one spec for all"]] * 2)
+        )
 
 
 @pytest.mark.parametrize(("rows", "second"), [(3, [1, 2]), (8, [4, 5])], ids=["packed", "spaced"])
@@ -55,7 +58,7 @@ def test_only_a_plain_softmax_stays_with_the_plain_router(score, bias, is_groupe
 
 
 def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=False, **model):
-    flags = "is_multimodal_model is_hybrid is_attention_free use_mla hf_text_config"
+    flags = "multimodal_config is_hybrid use_mla"
     plain = dict.fromkeys(flags.split())
     return Object(
         model_config=Object(**plain | {"architectures": ["Plain"], "quantization": None} | model),
@@ -63,6 +66,7 @@ def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=Fa
         speculative_config=drafts and Object(method=drafts),
         kv_transfer_config=connector,
         ec_transfer_config=None,
+        lora_config=True,
         load_config=Object(load_format=loader),
         parallel_config=Object(enable_fault_tolerance=tolerant),
     )
@@ -74,15 +78,14 @@ def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=Fa
         ({"drafts": "eagle"}, "EAGLE"),
         ({"connector": True}, "KV connectors"),
         ({"cache": "fp8_inc"}, "other quantization"),
-        ({"use_mla": True}, "MLA"),
-        ({"is_hybrid": True}, "hybrid models"),
-        ({"hf_text_config": Object(layer_types=["linear_attention"])}, "hybrid models"),
-        ({"is_multimodal_model": True}, "multimodal models"),
+        ({"multimodal_config": Object(language_model_only=False)}, "multimodal models"),
         ({"architectures": ["Special"]}, "model overrides"),
     ],
 )
 def test_a_refusal_names_the_feature_and_the_release(settings, feature):
-    unported.check_config(config(drafts="ngram"), "0.1.2", ["Special"])
+    text_only = Object(language_model_only=True)
+    served = config(drafts="ngram", is_hybrid=True, multimodal_config=text_only)
+    unported.check_config(served, "0.1.2", ["Special"])
     with pytest.raises(ValueError, match=rf"{feature}.* 0\.1\.2"):
         unported.check_config(config(**settings), "0.1.2", ["Special"])
 
@@ -91,6 +94,7 @@ def test_a_refusal_names_the_feature_and_the_release(settings, feature):
     ("settings", "feature"),
     [
         ({"tolerant": True}, "fault tolerance"),
+        ({"use_mla": True}, "LoRA for MLA"),
         ({"loader": "ipc_cache"}, "weights shared between processes"),
         ({"loader": "model_share"}, "weights shared between processes"),
     ],
@@ -108,3 +112,10 @@ def test_a_module_that_fails_to_load_stops_only_its_own_models(monkeypatch):
     unported.check_config(config(), "0.1.2", [])
     with pytest.raises(ValueError, match="FP8 and W8A8"):
         unported.check_config(config(quantization="fp8"), "0.1.2", [])
+
+
+@pytest.mark.parametrize(("on_input", "scaled", "weight"), [(False, 1, 0.25), (True, 0.25, 1)])
+def test_a_weight_goes_where_the_layer_says(on_input, scaled, weight):
+    layer = Object(apply_router_weight_on_input=on_input)
+    tokens, _, weights = routing.weighed(layer, torch.ones(1, 1), None, torch.full((1, 1), 0.25))
+    assert (tokens.item(), weights.item()) == (scaled, weight)

@@ -109,7 +109,7 @@ ANSWERS: list[Step] = [
 ]
 CACHES = [
     _ADAPTED,
-    Supplies(f"{INTERFACE}.KVCacheConfig", "add_readers"),
+    Supplies(f"{INTERFACE}.KVCacheConfig", "add_readers", "kernel_block_sizes"),
     Supplies(f"{INTERFACE}.KVCacheTensor", "shared_by"),
     Supplies(f"{INTERFACE}.KVCacheGroup", "kv_cache_spec"),
     Everywhere(

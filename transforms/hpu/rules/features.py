@@ -1,6 +1,7 @@
 """The plugin's features, by their modules. All other modules are its core."""
 
 MLA = "MLA"
+MLA_LORA = "LoRA for MLA"
 HYBRIDS = "hybrid models"
 MULTIMODAL = "multimodal models"
 CONNECTORS = "KV connectors"
@@ -15,13 +16,12 @@ SHARED_WEIGHTS = "weights shared between processes"
 
 # The optional ones. A module belongs to the first that has an `fnmatch` pattern for it.
 FEATURES = {
-    MLA: ("vllm_gaudi.attention.oot_mla", "vllm_gaudi.models.deepseek_v2"),
+    MLA: ("vllm_gaudi.attention.oot_mla",),
     HYBRIDS: (
         "vllm_gaudi.ops.hpu_mamba_mixer2",
         "vllm_gaudi.ops.hpu_gdn_pytorch",
         "vllm_gaudi.ops.*causal_conv1d*",
         "vllm_gaudi.models.qwen3_5",
-        "vllm_gaudi.models.qwen3_next",
     ),
     MULTIMODAL: (
         "vllm_gaudi.ops.hpu_conv",
@@ -48,15 +48,18 @@ FEATURES = {
         "vllm_gaudi.models.gptoss_mxfp4",
     ),
     OVERRIDES: (
+        "vllm_gaudi.models.deepseek_v2",
         "vllm_gaudi.models.gemma4",
         "vllm_gaudi.models.gpt_bigcode",
         "vllm_gaudi.models.hunyuan_v1",
         "vllm_gaudi.models.llama4",
         "vllm_gaudi.models.minimax*",
+        "vllm_gaudi.models.qwen3_next",
         "vllm_gaudi.models.seed_oss",
         "vllm_gaudi.models.starcoder2",
     ),
     TOOL_PARSERS: ("vllm_gaudi.entrypoints.openai.tool_parsers*",),
+    MLA_LORA: (),
     FAULT_TOLERANCE: (),
     SHARED_WEIGHTS: (),
 }

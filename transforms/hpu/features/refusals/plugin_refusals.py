@@ -74,8 +74,6 @@ def _check_in_attention(context: Context) -> None:
     constructor = file.function("HPUAttentionImpl.__init__")
     if "alibi_slopes" not in syntax.parameters(constructor):
         raise file.drift(constructor, "attention that is given its alibi_slopes")
-    for use in file.find("$it", constructor, it="logits_soft_cap"):
-        context.report(file.drift(use.node, "attention that ignores logits_soft_cap"))
     file.insert_first(constructor, "$unsupported.check_attention(alibi_slopes)")
 
 

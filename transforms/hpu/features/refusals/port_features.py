@@ -14,15 +14,10 @@ from .refused_code import WITHOUT_REFUSED_CODE
 
 MULTI_MODEL_SERVER = "vllm_gaudi/entrypoints/openai/multi_model_api_server.py"
 
-PORTED = (features.EIGHT_BITS, features.TOOL_PARSERS)
+PORTED = (features.EIGHT_BITS, features.HYBRIDS, features.MLA, features.TOOL_PARSERS)
 REFUSED = [name for name in features.FEATURES if name not in PORTED]
-# The Transformers backend serves these, once vLLM has no model of its own for them.
-PLAIN_MODELS = {
-    "vllm_gaudi.models.gpt_bigcode": "vllm.model_executor.models.gpt_bigcode",
-    "vllm_gaudi.models.hunyuan_v1": "vllm.model_executor.models.hunyuan_v1",
-    "vllm_gaudi.models.seed_oss": "vllm.model_executor.models.seed_oss",
-    "vllm_gaudi.models.starcoder2": "vllm.model_executor.models.starcoder2",
-}
+# vLLM's own model serves in place of each other override. Its model for this one needs a GPU.
+WITHOUT_STAND_IN = ("vllm_gaudi.models.minimax_m3",)
 _VERIFY_QUANTIZATION = """
 @classmethod
 def verify_quantization(cls, quant: str) -> None:
@@ -69,8 +64,7 @@ def _refuse_at_start(context: Context) -> None:
     architectures = [
         name
         for _, name, module in _overrides(context.file(MODELS.path))
-        if _feature_of(module) == features.OVERRIDES
-        and (module not in PLAIN_MODELS or context.has(PLAIN_MODELS[module]))
+        if module in WITHOUT_STAND_IN
     ]
     hook = file.function("HpuPlatform.check_and_update_config")
     check = f'$unported.check_config($config, "{release}", overridden={sorted(architectures)})'

@@ -11,16 +11,13 @@ PATCHES = RUNNER.module / "apply_model_specific_patches"
 _LLAMA4, _QWEN = "vllm_gaudi.models.llama4", "vllm_gaudi.models.qwen3_next"
 
 
-def _import_models_when_needed(context: Context) -> None:
-    """The runner imports the code of some models for all of them."""
+def _leave_models_alone(context: Context) -> None:
+    """The runner imports the overrides of some models for all of them."""
     file, patches = PATCHES.open(context)
     assert patches
-    fix = file.one(f"{_QWEN}.apply_hpu_qwen3_residual_fix($_)", patches)
-    for statement in patches.body:
-        if isinstance(statement, ast.ImportFrom) and statement.module in (_LLAMA4, _QWEN):
-            if statement.module == _QWEN:
-                fix.insert_before("$it", it=statement)
-            file.remove(statement)
+    fix = file.one(f"if $_:\n    {_QWEN}.apply_hpu_qwen3_residual_fix($_)", patches)
+    imports = [it for it in patches.body if isinstance(it, ast.ImportFrom)]
+    file.remove(fix.statement, *(it for it in imports if it.module in (_LLAMA4, _QWEN)))
 
 
 def _drop_connector_base(context: Context) -> None:
@@ -37,9 +34,7 @@ WITHOUT_REFUSED_CODE: list[Step] = [
         RUNNER, {"propose_eagle_decode": "c3e974c4e9af", "propose_eagle_prefill": "7691a393578e"}
     ),
     Never(PATCHES, f"{_LLAMA4}.is_hpu_llama4_model($_)"),
-    Patch(PATCHES, "- _init_mamba_split_weights($_)"),
-    Delete(RUNNER.module, {"_init_mamba_split_weights": "c1292c6d63dd"}),
-    _import_models_when_needed,
+    _leave_models_alone,
     Unless(
         has(MIXIN),
         _drop_connector_base,

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 class OneBlockTable(Runner):
     def initialize_kv_cache(self, kv_cache_config: Caches) -> None:
-        if len(kv_cache_config.kv_cache_groups) > 1:
+        specs = [group.kv_cache_spec for group in kv_cache_config.kv_cache_groups]
+        if sum(not hasattr(spec, "mamba_type") for spec in specs) > 1:
             raise ValueError(
                 "Layers with block tables of their own are not supported on Gaudi. "
                 "Start with --disable-hybrid-kv-cache-manager."
@@ -20,10 +21,16 @@ class OneBlockTable(Runner):
 
 
 class KeepsAllBlocks(Worker):
-    """Also those that a window hides."""
+    """Also those that a window hides. Of a state, only that at the end of a step is kept."""
 
     def get_kv_cache_layer_configs(self) -> dict[str, "KVCacheLayerConfig"]:
-        from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
+        from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager, MambaManager
 
-        specs = self.model_runner.get_kv_cache_spec()
-        return {name: FullAttentionManager.layer_config(spec) for name, spec in specs.items()}
+        runner = self.model_runner
+        caches = runner.vllm_config.cache_config.enable_prefix_caching
+        return {
+            name: MambaManager.layer_config(spec, enable_prefix_caching=caches)
+            if hasattr(spec, "mamba_type")
+            else FullAttentionManager.layer_config(spec)
+            for name, spec in runner.get_kv_cache_spec().items()
+        }

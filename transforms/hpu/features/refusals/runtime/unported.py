@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from typing import NoReturn
 
 from ....runtime.plugin.configs import Config
+from ...quantization.runtime import mxfp4
 from ...quantization.runtime.schemes import is_eight_bit
 
 _EIGHT_BITS = "FP8 and W8A8 checkpoints"
-_WITH_STATE = {"conv", "linear_attention", "mamba"}
 _broken: dict[str, Exception] = {}
 
 
@@ -31,12 +31,13 @@ def refuse(feature: str, release: str) -> NoReturn:
 
 
 def check_quantization(method: str, release: str) -> None:
-    if method not in ("fp8", "compressed-tensors"):
+    if method not in ("fp8", "compressed-tensors", *mxfp4.METHODS):
         refuse(f"other quantization ({method})", release)
 
 
 def check_config(config: Config, release: str, overridden: Collection[str]) -> None:
     if config.model_config is not None:
+        mxfp4.load_as_unquantized(config)
         for feature in _never_had(config):
             raise ValueError(f"Not supported on Gaudi: {feature}.")
         for feature in (*_of_settings(config), *_of_model(config, overridden)):
@@ -47,6 +48,8 @@ def _never_had(config: Config) -> Iterator[str]:
     """What vLLM has gained since the plugin's own release."""
     if getattr(config.parallel_config, "enable_fault_tolerance", False):
         yield "fault tolerance"
+    if config.lora_config and config.model_config.use_mla:
+        yield "LoRA for MLA"
     # Such weights are in the form of vLLM's kernels, and the plugin would convert them again.
     is_shared = config.load_config.load_format in ("ipc_cache", "model_share")
     if is_shared or getattr(config, "model_share_config", None):
@@ -67,14 +70,10 @@ def _of_settings(config: Config) -> Iterator[str]:
 
 def _of_model(config: Config, overridden: Collection[str]) -> Iterator[str]:
     model = config.model_config
-    if model.is_multimodal_model:
-        yield "multimodal models"
-    # A model of the Transformers backend shows it only in its config.
-    layers = getattr(model.hf_text_config, "layer_types", None) or ()
-    if model.is_hybrid or model.is_attention_free or _WITH_STATE.intersection(layers):
-        yield "hybrid models"
-    if model.use_mla:
-        yield "MLA"
+    if model.multimodal_config and not model.multimodal_config.language_model_only:
+        yield "multimodal models, unless with --language-model-only"
+    needs = {"hybrid models": model.is_hybrid, "MLA": model.use_mla}
+    yield from (name for name, is_needed in needs.items() if is_needed and name in _broken)
     yield from (f"model overrides ({name})" for name in model.architectures if name in overridden)
     if model.quantization and not is_eight_bit(config):
         yield f"other quantization (this kind of {model.quantization})"

@@ -58,11 +58,6 @@ def _against_model(config: Config) -> Iterator[str]:
         )
     if model.uses_alibi:
         yield _NO_ALIBI
-    if getattr(model.hf_text_config, "attn_logit_softcapping", None):
-        yield (
-            "Soft-capped attention is not supported on Gaudi: the plugin leaves the cap out. To "
-            "accept that, pass --hf-overrides '{\"attn_logit_softcapping\": null}'."
-        )
     if model.runner_type == "generate" and model.get_sliding_window() and _merges_prompts():
         yield (
             "A sliding window is not supported on Gaudi with merged prefill: the prompts would see "
@@ -70,6 +65,20 @@ def _against_model(config: Config) -> Iterator[str]:
         )
     if model.runner_type == "pooling" and (model.is_hybrid or model.is_attention_free):
         yield "Pooling with Mamba layers is not supported on Gaudi. Use an attention-only model."
+    if model.is_hybrid or model.is_attention_free:
+        yield from _against_states(config)
+
+
+def _against_states(config: Config) -> Iterator[str]:
+    cache = config.cache_config
+    for flag, is_set in {
+        "--speculative-config": config.speculative_config,
+        "--use-replayssm": getattr(cache, "use_replayssm", False),
+        "--prefix-match-unit": getattr(cache, "prefix_match_unit", None),
+        "--mamba-ssm-cache-dtype of 8 bits": cache.mamba_ssm_cache_dtype in ("fp8", "int8"),
+    }.items():
+        if is_set:
+            yield f"{flag} is not supported on Gaudi for a model with states. Start without it."
 
 
 def _merges_prompts() -> bool:

@@ -100,6 +100,17 @@ def environment(vllm: Path, plugin: Path | None = None) -> Environment:
     return _cached("variant", key, lambda root: install(root, vllm, plugin))
 
 
+def with_transformers(resolution: str, vllm: Path, plugin: Path) -> Environment:
+    """A shared one with the `lowest-direct` or the `highest` transformers that vLLM allows."""
+    [wanted] = (it for it in _requirements(vllm) if it.name == "transformers")
+
+    def build(root: Path) -> None:
+        python = install(root, vllm, plugin).python
+        _uv("pip", "install", "--python", python, "--resolution", resolution, wanted)
+
+    return _cached("variant", [environment(vllm, plugin).root.name, resolution], build)
+
+
 def install(root: Path, vllm: Path, plugin: Path | None = None) -> Environment:
     """A new environment at `root` with these wheels installed, for the caller alone."""
     base = _base(vllm, plugin)

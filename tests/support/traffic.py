@@ -30,7 +30,7 @@ PROGRAM = f"{SERVING}.at_random"
 MARK = "traffic: "
 
 
-def pair(name, version=VERSION):
+def pair(name, version=VERSION, make=environment):
     """An environment with vLLM and Intel's plugin. Only a forged one can have another version."""
     plugin = stock_plugin()
     if name == "stock":
@@ -38,7 +38,7 @@ def pair(name, version=VERSION):
     folder = (
         _first_release(plugin) if name == "0.1.0" else forged(version, "--plugin", plugin).parent
     )
-    return environment(next(folder.glob("vllm-*.whl")), next(folder.glob("vllm_gaudi-*.whl")))
+    return make(next(folder.glob("vllm-*.whl")), next(folder.glob("vllm_gaudi-*.whl")))
 
 
 def _first_release(plugin):

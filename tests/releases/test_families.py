@@ -19,6 +19,7 @@ from tests.support.verifying import simulate_script, verify
 CACHING = "--enable-prefix-caching"
 EVENTS = "mixed batches, chunked prompts, cache hits, preemption"
 CONTIGUOUS = {"VLLM_CONTIGUOUS_PA": "true", "VLLM_DEFRAG_THRESHOLD": "1"}
+UNSTRETCHED = {"num_experts_per_tok": 2, "n_group": 1, "topk_group": 1}
 KINDS_OF_LAYER = "qwen3.5", "granite4", "deepseek-v3", "gpt-oss-mxfp4", "llama4", "gemma4-shared"
 
 on_both = pytest.mark.parametrize("version", [DEFAULT, NEWEST])
@@ -66,11 +67,11 @@ def test_on_the_releases_in_between(version, family):
 @on_both
 def test_with_each_end_of_the_allowed_transformers(version, resolution, family):
     env = pair("forged", version, partial(with_transformers, resolution))
-    # transformers 5.5 cannot compute DeepSeek V2's groups, so this one is like V2-Lite.
-    lite = (
-        {"topk_method": "greedy", "n_group": 1, "topk_group": 1} if family == "deepseek-v2" else {}
-    )
-    assert_right(judged(env, FAMILIES[family] | lite))
+    check = judged(env, FAMILIES[family])
+    if (version, resolution, family) == (DEFAULT, "lowest-direct", "deepseek-v2"):
+        assert check["result"] == "cannot-judge"  # transformers 5.5 itself gets it wrong
+        check = judged(env, config("deepseek_v2", "DeepseekV2ForCausalLM", **UNSTRETCHED))
+    assert_right(check)
 
 
 @on_both

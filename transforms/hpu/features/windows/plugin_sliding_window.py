@@ -19,6 +19,14 @@ def _hide_earlier_slots(context: Context) -> None:
     file.one("$slots >= $usage.unsqueeze(-1)", mapping).replace(code, is_window=branch.test)
 
 
+def _spare_a_drafters_own_steps(context: Context) -> None:
+    """EAGLE describes them itself, with no blocks for a window."""
+    file, mapping = (METADATA / "_set_block_mapping").open(context)
+    assert mapping
+    usage = file.one("$_ = $metadata.window_block_usage", mapping)
+    usage.insert_before("if $metadata.window_block_usage is None:\n    return $metadata")
+
+
 TRANSFORM = recipe(
     id="plugin-sliding-window",
     summary="Attend to exactly the tokens of a sliding window",
@@ -57,6 +65,7 @@ TRANSFORM = recipe(
             """,
         ),
         _hide_earlier_slots,
+        _spare_a_drafters_own_steps,
         Wherever(
             METADATA / "_set_attn_bias_for_sliding_window",
             """

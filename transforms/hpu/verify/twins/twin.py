@@ -41,6 +41,7 @@ class Twin:
                 raise ValueError(f"forge does not know its sizes, and {count:,} weights are left")
         self._network = self._built(config)
         for layer in self._network.modules():
+            _check_reference(layer)
             if hasattr(layer, "A_log") and hasattr(layer, "chunk_size"):
                 layer.chunk_size = _SCAN
         randomise(self._network, tokens(Random(0), 32))
@@ -102,6 +103,13 @@ def _place_of(model: str, scratch: Path) -> dict[str, str]:
     plain = scratch / "plain.json"  # transformers reads no BOM
     plain.write_text(json.dumps(json.loads(local.read_bytes())))
     return {"pretrained_model_name_or_path": str(local.parent), "_configuration_file": str(plain)}
+
+
+def _check_reference(layer: Network) -> None:
+    if type(layer).__name__ == "DeepseekV2Attention":
+        is_scaled = layer.config.rope_parameters.get("mscale_all_dim")
+        if is_scaled and layer.scaling == layer.qk_head_dim**-0.5:
+            raise ValueError("this transformers leaves YaRN's scale out. Install a later one")
 
 
 def _mend_names(path: Path) -> None:

@@ -118,6 +118,9 @@ def test_a_models_own_code_runs_only_when_asked_for(tmp_path):
     saved(config("own", "Own", auto_map={"AutoConfig": "own.Config"}), tmp_path)
     status, _, checks = verify(pair("forged"), "--like", tmp_path)
     assert (status, checks["like"]["result"], mark.exists()) == (1, "cannot-judge", False)
+    modules = {"HF_MODULES_CACHE": str(tmp_path / "modules")}
+    verify(pair("forged"), "--like", tmp_path, "--", "--trust-remote-code", **modules)
+    assert mark.exists()
 
 
 def test_the_command_on_a_config_as_windows_saves_it(tmp_path):

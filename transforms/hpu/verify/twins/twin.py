@@ -98,7 +98,8 @@ class Twin:
 def _place_of(model: str, scratch: Path) -> dict[str, str]:
     """Where transformers finds its config."""
     local = Path(model, "config.json") if Path(model).is_dir() else Path(model)
-    if not local.is_file():
+    is_hub_name = not (model.startswith((".", "/")) or local.suffix == ".json")
+    if is_hub_name and not local.is_file():
         return {"pretrained_model_name_or_path": model}
     plain = scratch / "plain.json"  # transformers reads no BOM
     plain.write_text(json.dumps(json.loads(local.read_bytes())))

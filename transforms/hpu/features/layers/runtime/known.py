@@ -27,7 +27,7 @@ _YARN = (
 )
 _SPARSE = {
     "they are for sparse attention, which is refused where it would hide a token": (
-        "use_sparse indexer topk_indices_buffer index_group_builder skip_topk "
+        "indexer topk_indices_buffer index_group_builder skip_topk "
         "allow_short_prefill_indexer_scoring_skip"
     ),
     "they only allow a faster kernel of a GPU's": "shardq_eligible",

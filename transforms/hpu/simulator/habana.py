@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import NoReturn
 
 import torch
+from torch._compile import _disable_dynamo
 
 from . import device, experts, four_bits, fp8, kernels, streams
 from .memory import refuse
@@ -136,11 +137,17 @@ def _lacking(module: str, name: str) -> NoReturn:
     raise AttributeError(f"the Gaudi simulator's {module} has no {name!r}")
 
 
+# torch's is native code. Compiled code asks for it, and Dynamo would compile this one too.
+@_disable_dynamo
+def _current_generic_stream(device: object = None, /) -> streams.GenericStream:
+    return streams.GenericStream(named=streams.current_stream())
+
+
 def _take_streams() -> None:
     """torch's own would know nothing of the order that ours keep."""
     vars(torch).update(Event=streams.GenericEvent, Stream=streams.GenericStream)
     vars(torch.accelerator).update(
-        current_stream=lambda device=None, /: streams.GenericStream(named=streams.current_stream()),
+        current_stream=_current_generic_stream,
         set_stream=lambda stream: streams.set_stream(stream.named),
         synchronize=lambda device=None, /: streams.synchronize(),
     )

@@ -51,6 +51,7 @@ def _total_weight(route: Any, renormalize: bool) -> float:
 def _layer(**settings: object) -> Any:
     layer = mock.Mock(
         top_k=2,
+        apply_router_weight_on_input=False,
         use_grouped_topk=False,
         custom_routing_function=None,
         activation="silu",

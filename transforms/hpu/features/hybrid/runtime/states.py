@@ -15,19 +15,23 @@ from ....runtime.plugin.step import Step
 
 
 class MovingStates(Runner):
+    _states: Mapping[int, list[torch.Tensor]] = {}
+    """By group. There are none until there is a cache."""
+    _step_sizes: Mapping[str, int] = {}
+
     def initialize_kv_cache(self, kv_cache_config: Caches) -> None:
         super().initialize_kv_cache(kv_cache_config)
         layers = self.vllm_config.compilation_config.static_forward_context
-        self._states: dict[int, list[torch.Tensor]] = {}
+        states: dict[int, list[torch.Tensor]] = {}
         for at, group in enumerate(kv_cache_config.kv_cache_groups):
             for layer in (layers[name] for name in group.layer_names):
                 if hasattr(layer, "mamba_type"):
-                    self._states.setdefault(at, []).extend(vars(layer)["kv_cache"])
+                    states.setdefault(at, []).extend(vars(layer)["kv_cache"])
                     # As a tensor it is no constant of a graph, so the layers share theirs.
                     is_tensor = hasattr(layer, "cache_group_idx")
                     index = torch.tensor(at, device=self.device) if is_tensor else at
                     vars(layer)["cache_group_idx"] = index
-        self._step_sizes: Mapping[str, int] = {}
+        self._states = states
         # Attention splits each large block, so the number of large ones names a block in use.
         self._PAD_BLOCK_ID *= self._parts_of_a_block()
         self._PAD_SLOT_ID *= self._parts_of_a_block()

@@ -74,6 +74,7 @@ def test_with_each_end_of_the_allowed_transformers(version, resolution, family):
     assert_right(check)
 
 
+@pytest.mark.every_release
 @on_both
 def test_mistrals_own_format(version, tmp_path):
     env = pair("forged", version)

@@ -23,7 +23,7 @@ MODELS = {
     "handed to the backend": ["qwen2", {}, {}],
     "not in 0.26.0": ["vaultgemma", {"head_dim": 64}, {}],
 }
-REFUSED = {"MambaMixer": ["jamba", {"attn_layer_period": 2, "attn_layer_offset": 1}, {}]}
+REFUSED = {"ALiBi": ["bloom", {}, {}]}
 
 
 @pytest.mark.parametrize("version", LATER)

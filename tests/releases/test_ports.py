@@ -55,8 +55,9 @@ def test_two_builds_and_a_second_forging_give_the_same_bytes(tmp_path):
 
 
 @pytest.mark.parametrize("id", PORTS)
+@pytest.mark.every_release
 def test_leaving_a_port_out_fails_the_gate_or_its_probe(id):
-    dependants = ["--skip", "port-eight-bits"] if id == "port-features" else []
+    dependants = ["--skip=port-eight-bits", "--skip=port-mxfp4"] if id == "port-features" else []
     try:
         env = environment(*wheels(NEWEST, "--skip", id, *dependants))
     except NotBuilt as stopped:

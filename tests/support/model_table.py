@@ -83,7 +83,7 @@ def table(by_release):
 
 def _reason(check):
     """Its first sentence, less what all have in common."""
-    said = re.sub(r"^(ValueError: )?(This model is not supported on Gaudi: )?", "", check["detail"])
+    said = re.sub(r"^(\w+Error: )?(This model is not supported on Gaudi: )?", "", check["detail"])
     said = re.sub(r"\d+ validation errors? for \w+ Value error, ", "", said)
     return re.split(r"\.\s|\.$", said)[0][:140].replace("|", "/").replace("<", "&lt;")
 

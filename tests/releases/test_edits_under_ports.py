@@ -129,6 +129,16 @@ UNDER_PORTS = [
          stops="register_model"),
     case("Intel adds a module where forge carries its own", "port-deleted-code",
          "vllm_gaudi/_carried.py", END, "", stops="no such module"),
+    case("gpt-oss loads by another name", "port-mxfp4",
+         f"{MODELS}gpt_oss.py", "def load_weights(", "def read_weights(", stops="load_weights"),
+    case("Intel's wrapper of latent attention gains a step", "port-mla",
+         "vllm_gaudi/attention/oot_mla.py", "        self.hidden_size = hidden_size\n",
+         "        self.hidden_size = 2 * hidden_size\n", stops="Wrapper.__init__"),
+    case("Intel's runner chooses its kernels' blocks otherwise", "port-hybrid",
+         RUNNER, "= prepare_kernel_block_sizes(", "= choose_sizes(", stops="prepare_kernel_block"),
+    case("Intel's attention shapes its keys otherwise", "port-shared-layers",
+         "vllm_gaudi/attention/backends/hpu_attn.py", "key.view(-1, self.num_kv_heads,",
+         "key.reshape(-1, self.num_kv_heads,", stops="num_kv_heads"),
 ]
 HARMLESS = [
     case("a path for another device", "pair",

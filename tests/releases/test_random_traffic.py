@@ -31,15 +31,17 @@ COUNTING = "tests.releases.scripts.counted_traffic"
 COUNTED_IN_TEST_SHIPPED_OPERATORS = {
     *("oink", "plugin/sampling/runner", "plugin/sampling/warm_up", "plugin/windows/bounds"),
     *("sampling/buffers", "sampling/logit_bias", "sampling/state_tables"),
+    *("plugin/caps/scores", "plugin/experts/routing", "plugin/sinks/decodes"),
 }
 ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
     *("plugin/batching/inputs", "plugin/batching/merged_prefill", "plugin/drafts/rows"),
-    *("plugin/lora/rows", "plugin/models/flat_models", "plugin/pooling/runner", "sampling/shapes"),
+    *("plugin/lora/rows", "plugin/pooling/runner", "sampling/shapes", "expert_bias"),
+    *("plugin/hybrid/qwen_text", "plugin/hybrid/states", "plugin/quantization/mxfp4"),
 }
 NO_ARITHMETIC = {
     *("compiling", "lora", "memory", "streams", "plugin/caches", "plugin/configs", "plugin/parts"),
     *("plugin/runner", "plugin/step", "plugin/health/worker", "plugin/warm_up/guards"),
-    *("plugin/sampling/custom", "plugin/sampling/requests"),
+    *("plugin/sampling/custom", "plugin/sampling/requests", "plugin/layers/checks", "unused_norms"),
 }
 
 

@@ -1,10 +1,15 @@
 """Gaudi has each operator that forge's code runs. The sampler's shapes are few, and warmed up."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 from forge_hpu.simulator.counting import counted
 
+from forge_transforms.hpu.features.caps.runtime.scores import capped
+from forge_transforms.hpu.features.experts.runtime.routing import weighed
 from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
+from forge_transforms.hpu.features.sinks.runtime.decodes import in_one_block
 from forge_transforms.hpu.features.windows.runtime.bounds import hidden
 from forge_transforms.hpu.runtime import oink
 from tests.support import bias_state, releases
@@ -79,3 +84,12 @@ def test_so_is_each_of_the_windows_and_the_norms(monkeypatch):
         oink.fused_add_rms_norm(*norm, 1e-6)
     assert unknown(map(entry, work.operators)) == []
     assert len(work.operators) > 5
+
+
+def test_so_is_each_of_the_sinks_the_caps_and_the_experts_weights():
+    scores, rows = torch.ones(2, 1).bfloat16().to("hpu"), torch.zeros(2).long().to("hpu")
+    with counted() as work:
+        in_one_block(scores, scores, rows)
+        capped(torch.add, 50.0)(scores, scores)
+        weighed(SimpleNamespace(apply_router_weight_on_input=True), scores, rows, scores)
+    assert unknown(map(entry, work.operators)) == []

@@ -111,6 +111,15 @@ def with_transformers(resolution: str, vllm: Path, plugin: Path) -> Environment:
     return _cached("variant", [environment(vllm, plugin).root.name, resolution], build)
 
 
+def with_packages(names: list[str], vllm: Path, plugin: Path) -> Environment:
+    """A shared one with these too, but nothing that they require."""
+
+    def build(root: Path) -> None:
+        _uv("pip", "install", "--python", install(root, vllm, plugin).python, "--no-deps", *names)
+
+    return _cached("variant", [environment(vllm, plugin).root.name, *names], build)
+
+
 def install(root: Path, vllm: Path, plugin: Path | None = None) -> Environment:
     """A new environment at `root` with these wheels installed, for the caller alone."""
     base = _base(vllm, plugin)

@@ -7,10 +7,12 @@ def config(kind, architecture, **settings):
     return {"model_type": kind, "architectures": [architecture], **settings}
 
 
-def whole(kind, architecture, text):
+def whole(kind, architecture, text, **tower):
     """A checkpoint that has a vision tower too."""
+    if kind == "gemma4":
+        tower["default_output_length"] = 280
     text = {name: it for name, it in text.items() if name != "architectures"}
-    return config(kind, architecture, text_config=text, vision_config={})
+    return config(kind, architecture, text_config=text, vision_config=tower)
 
 
 def yarn(factor, trained, **settings):
@@ -55,6 +57,7 @@ _GEMMA4_SHARED = config(
     *("gemma4_text", "Gemma4ForCausalLM"), num_kv_shared_layers=18, use_double_wide_mlp=True
 )
 _LLAMA4 = config("llama4_text", "Llama4ForCausalLM")
+_LLAMA4_TOWER = {"hidden_size": 1408, "vision_output_dim": 4096}
 _LONGROPE = {
     "rope_type": "longrope",
     "short_factor": [1 + at / 48 for at in range(48)],
@@ -102,7 +105,7 @@ FAMILIES = {
     "gemma4-text": _GEMMA4,
     "gemma4-experts": whole("gemma4", "Gemma4ForConditionalGeneration", _GEMMA4 | _GEMMA4_EXPERTS),
     "gemma4-shared": whole("gemma4", "Gemma4ForConditionalGeneration", _GEMMA4_SHARED),
-    "llama4": whole("llama4", "Llama4ForConditionalGeneration", _LLAMA4),
+    "llama4": whole("llama4", "Llama4ForConditionalGeneration", _LLAMA4, **_LLAMA4_TOWER),
     "llama4-text": _LLAMA4 | {"use_qk_norm": False, "interleave_moe_layer_step": 2},
     "minimax-m2": config(
         *("minimax_m2", "MiniMaxM2ForCausalLM"),
@@ -129,6 +132,65 @@ FAMILIES = {
         max_position_embeddings=131072,
         sliding_window=262144,
     ),
+}
+
+_QWEN2_ROPE = {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [16, 24, 24]}
+_QWEN3_ROPE = _QWEN2_ROPE | {"mrope_section": [24, 20, 20], "mrope_interleaved": True}
+VISION = {
+    "qwen2.5-vl": whole(
+        "qwen2_5_vl",
+        "Qwen2_5_VLForConditionalGeneration",
+        {"rope_parameters": _QWEN2_ROPE},
+        hidden_size=1280,
+        tokens_per_second=2,
+    ),
+    "qwen3-vl": whole(
+        "qwen3_vl", "Qwen3VLForConditionalGeneration", {"rope_parameters": _QWEN3_ROPE}
+    ),
+    "qwen3-vl-experts": whole(
+        "qwen3_vl_moe",
+        "Qwen3VLMoeForConditionalGeneration",
+        {"rope_parameters": _QWEN3_ROPE, "norm_topk_prob": True},
+    ),
+    "llava": config("llava", "LlavaForConditionalGeneration"),
+    "gemma4-whole-images": whole(
+        "gemma4",
+        "Gemma4ForConditionalGeneration",
+        _GEMMA4 | {"use_bidirectional_attention": "vision"},
+    ),
+    **{name: FAMILIES[name] for name in ("qwen3.5", "gemma3", "gemma4-shared", "llama4")},
+}
+SMALL = {
+    "llama": config("llama", "LlamaForCausalLM", num_key_value_heads=8, attention_bias=True),
+    "glm4-moe": config("glm4_moe", "Glm4MoeForCausalLM", head_dim=128),
+    "qwen3-moe": config("qwen3_moe", "Qwen3MoeForCausalLM"),
+}
+
+
+def tensors(layout, weights, inputs=None):
+    group = {"targets": ["Linear"], "weights": weights, "input_activations": inputs}
+    return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"0": group}}
+
+
+_GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128, "sym": False, "desc_act": False}
+_W4 = {"num_bits": 4, "type": "int", "strategy": "group", "group_size": 128, "symmetric": True}
+_F8 = {"num_bits": 8, "type": "float", "strategy": "channel"}
+QUANTIZATIONS = {
+    "awq": {"quant_method": "awq", "bits": 4, "group_size": 128, "zero_point": True},
+    "gptq": _GPTQ,
+    "gptq-v2": _GPTQ | {"checkpoint_format": "gptq_v2", "lm_head": True},
+    "gptq-act-order": _GPTQ | {"desc_act": True, "sym": True},
+    "gptq-8": _GPTQ | {"bits": 8, "desc_act": True},
+    "gptq-8-channels": _GPTQ | {"bits": 8, "group_size": -1, "dynamic": {"-:.*o_proj": {}}},
+    "w4a16": tensors("pack-quantized", _W4),
+    "w4a16-zeros": tensors("pack-quantized", _W4 | {"symmetric": False, "actorder": "group"}),
+    "w8a16": tensors("pack-quantized", {"num_bits": 8, "type": "int", "strategy": "channel"}),
+    "fp8-blocks": {
+        "quant_method": "fp8",
+        "activation_scheme": "dynamic",
+        "weight_block_size": [128, 128],
+    },
+    "fp8-channels": tensors("float-quantized", _F8, _F8 | {"strategy": "token", "dynamic": True}),
 }
 
 

@@ -1,6 +1,7 @@
 """The outline's layers and models."""
 
 from forge_transforms.hpu.recipes import ATTENTION, MIXER, OPERATORS, ROTARY
+from forge_transforms.hpu.rules.tags import NEW_IN_THE_TAG
 
 FILES = {
     ATTENTION.path: """
@@ -88,6 +89,18 @@ FILES = {
                     store_the_last()
     """,
     "vllm_gaudi/ops/hpu_gdn_pytorch.py": "",
+    "vllm_gaudi/ops/hpu_awq.py": "",
+    "vllm_gaudi/ops/hpu_gptq.py": "",
+    "vllm_gaudi/ops/hpu_mm_encoder_attention.py": """
+        class HpuMMEncoderAttention(Base):
+            def _forward_sdpa(self, query, key, value, cu_seqlens):
+                rows, length = query.size()[:2]
+    """,
+    "vllm_gaudi/models/qwen2_5_vl.py": """
+        class HPUQwen2_5_VLProcessingInfo(Base):
+            def get_hf_processor(self): ...
+    """,
+    NEW_IN_THE_TAG: "",
     "vllm_gaudi/models/qwen3_5.py": """
         import vllm.model_executor.models.qwen3_5
 

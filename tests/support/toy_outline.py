@@ -14,6 +14,9 @@ from tests.support import toy_layers
 
 _RUNNER = """
     import torch
+    from vllm.distributed.kv_transfer.kv_connector.v1.offloading_connector import (
+        OffloadingConnectorMetadata,
+    )
     from vllm.v1.core.sched.output import NewRequestData
     from vllm.v1.kv_cache_interface import FullAttentionSpec, KVCacheGroupSpec
     from vllm.v1.outputs import ModelRunnerOutput
@@ -52,9 +55,33 @@ _RUNNER = """
             self.rejection_sampler = RejectionSampler(self.sampler)
             self.input_batch = InputBatch(8, logitsprocs=build_logitsprocs(config))
             self.groups = [KVCacheGroupSpec([], FullAttentionSpec())]
+            self.is_linear = config.hf_config.model_type != "granitemoehybrid"
+            if config.drafts.use_eagle():
+                from vllm_gaudi.v1.spec_decode.hpu_eagle import HpuEagleProposer
+
+                self.drafter = HpuEagleProposer(config, self)
 
         def load_model(self):
+            self.model = get_model(self.config)
             apply_model_specific_patches(self)
+            self.model.set_aux_hidden_state_layers(USUAL)
+
+        def reload_weights(self): ...
+
+        def _form_prefill_batch(self, blocks, count):
+            if self.has_window and self._get_model_type() == "gemma4":
+                seen = self.sliding_window // self.attn_block_size + 1
+            if self.has_window and self._get_model_type() == "gemma4" and count > 0:
+                return blocks[-seen:]
+
+        def _get_model_mm_inputs(self): ...
+
+        def _align_and_pad_mrope_positions(self): ...
+
+        def _get_prompts_and_decodes(self, work):
+            if isinstance(work.kv_connector_metadata, OffloadingConnectorMetadata):
+                return as_decodes(work)
+            return work.kv_connector_metadata.requests
 
         def initialize_kv_cache(self, plan):
             maybe_set_mamba_kv_cache_groups_ids(self.model)
@@ -102,6 +129,10 @@ _RUNNER = """
 
         def _create_decode_input_data(self, table, own, rows):
             self._prepare_input_ids(None)
+            axes: list[list[int]] = [[] for _ in range(3)]
+            if self.uses_mrope:
+                fill(axes)
+            tokens = torch.zeros(rows, dtype=torch.int32, device="cpu")
             seen = []
             for i, n in enumerate(self.block_counts):
                 mine = table[i, :n].tolist()
@@ -143,19 +174,22 @@ _RUNNER = """
         def sample_tokens(self, grammar, decoded, decoding, drafts):
             work = self.scheduler_output
             changed = self.batch_changed
+            kinds = self._get_prompts_and_decodes(work)
             parts = []
             kept = {}
             if grammar is not None:
                 self.use_structured_output = True
             for at, (ids, chunk, finishing) in enumerate(self.prefills):
-                mask, _ = self._configure_lora(chunk, self.requests, ids, True)
+                embedded, more = self._get_model_mm_inputs(chunk, 1, work, ids)
+                mask, for_head = self._configure_lora(chunk, self.requests, ids, True)
                 hidden, rows = self.forward(chunk, mask)
                 for row, id in enumerate(ids):
                     if id in self.input_batch.num_prompt_logprobs:
                         kept[id] = hidden[row]
                 out, metadata = self._run_sampling(changed, rows, ids, 1, finishing)
                 parts.append((ids, out.logprobs_tensors))
-            rows = self.forward(self._configure_lora(decoded, self.requests, decoding, False))
+            mask, for_head = self._configure_lora(decoded.token_ids, self.requests, decoding, False)
+            rows = self._execute_model_generic(decoded.token_ids, mask, warmup_mode=False)
             if self.use_structured_output:
                 self.apply_grammar_bitmask(rows)
             else:
@@ -168,6 +202,9 @@ _RUNNER = """
                 if isinstance(accepted, tuple):
                     accepted = accepted[0]
             self.propose_draft_token_ids(work, accepted, metadata, hidden)
+            if has_kv_transfer_group():
+                get_kv_transfer_group().clear_connector_metadata()
+            self.done = KVConnectorOutput(finished_sending=sent, finished_recving=received)
             scores = self._get_prompt_logprobs_dict(kept, work)
             return ModelRunnerOutput(scores, logprobs=self._build_logprobs_output(parts, 1))
 
@@ -216,6 +253,10 @@ FILES = toy_layers.FILES | {
             def initialize_from_config(self, caches):
                 self.model_runner.initialize_kv_cache(caches)
 
+            def wake_up(self):
+                self.model_runner.defragmenter = Defragmenter()
+                self.is_asleep = False
+
             def execute_model(self, work):
                 return self.model_runner.execute_model(work)
 
@@ -224,6 +265,9 @@ FILES = toy_layers.FILES | {
     """,
     BATCH.path: """
         class InputBatch:
+            def __init__(self, length, sizes):
+                self.widths = [cdiv(length, it) for it in sizes]
+
             def add_request(self, new, row, length):
                 if new.num_computed_tokens == 0:
                     self.num_prompt_tokens[row] = length + len(new.output_token_ids)
@@ -244,9 +288,23 @@ FILES = toy_layers.FILES | {
                 return super()._update_request_with_output(it, ids)
     """,
     PLATFORM.path: """
+        QWEN3_5_HYBRID_ARCHS = {"Qwen"}
+
+
+        def is_qwen3_5_hybrid_model(model): ...
+
+
         class HpuPlatform:
+            def fit_blocks(cls, model):
+                if is_qwen3_5_hybrid_model(model):
+                    reset()
+                if getattr(getattr(model, "hf_config", 0), "model_type", 0) == "granitemoehybrid":
+                    wait()
+                return getattr(model.hf_config, "model_type", None) == "granitemoehybrid"
+
             def check_and_update_config(cls, config):
                 cls.set_defaults()
+                cards = config.parallel_config
                 if is_contiguous():
                     config.cache_config.enable_prefix_caching = False
                 if config.enable_prefix_caching and config.mamba_cache_mode == "all":
@@ -257,7 +315,12 @@ FILES = toy_layers.FILES | {
     PACKAGE.path: """
         def register_ops():
             import vllm_gaudi.attention.oot_mla
+            import vllm_gaudi.ops.hpu_attention
+            import vllm_gaudi.ops.hpu_awq
             import vllm_gaudi.ops.hpu_fp8
+            import vllm_gaudi.ops.hpu_fused_moe
+            import vllm_gaudi.ops.hpu_gptq
+            import vllm_gaudi.v1.kv_offload.worker.cpu_hpu
             import vllm_gaudi.v1.sample.hpu_rejection_sampler
     """,
     MODELS.path: """
@@ -270,6 +333,8 @@ FILES = toy_layers.FILES | {
     EXPERTS.path: """
         from vllm.model_executor.layers.fused_moe import FusedMoE, MoERunner, routers
 
+        has_biases = lambda self: self.model_type == "gpt_oss" or self.model_type in ["gpt_oss"]
+
         def patched_fused_moe_forward(self): ...
         def _patched_default_moe_runner_forward(self): ...
         def create_fused_moe_router(): ...
@@ -280,6 +345,8 @@ FILES = toy_layers.FILES | {
     """,
     "vllm_gaudi/extension/profiler.py": "",
     "vllm_gaudi/utils.py": "",
+    "vllm_gaudi/v1/kv_offload/worker/cpu_hpu.py": "",
+    "vllm_gaudi/v1/spec_decode/hpu_eagle.py": "class HpuEagleProposer: ...\n",
     "vllm_gaudi/ops/hpu_lora.py": """
         class HPUVocabParallelEmbeddingWithLoRA:
             def forward(self, ids):

@@ -2,6 +2,7 @@
 
 from forge import Status
 from forge_transforms.hpu.recipes import RUNNER
+from forge_transforms.hpu.rules.tags import NEW_IN_THE_TAG
 from tests.support.porting import EARLIER, LATER, port
 from tests.support.toy_outline import FILES
 from tests.support.trees import tidy
@@ -22,6 +23,12 @@ def forged(transform, place=RUNNER, **options):
     outcome, texts = run(transform, **options)
     assert outcome.status is Status.APPLIED, outcome.drift
     return texts[place.path]
+
+
+def on_an_older_tag(transform):
+    """Its status."""
+    plugin = {path: tidy(code) for path, code in FILES.items() if path != NEW_IN_THE_TAG}
+    return port(transform, plugin, EARLIER)[0].status
 
 
 def assert_drifts(transform, old, new, expected):

@@ -17,3 +17,8 @@ def judged(env, settings, *options, **variables):
         ran = fork(env, "-m", f"{TWINS}.like", results, config, *options, **VARIABLES | variables)
         assert results.exists(), ran.stderr[-3000:]
         return json.loads(results.read_text().splitlines()[-1]) | {"log": ran.stdout + ran.stderr}
+
+
+def assert_right(check, events="chunked prompts"):
+    assert check["result"] == "right", check["detail"] + check["trace"]
+    assert events in check["detail"]

@@ -26,7 +26,10 @@ _COMMON = {
     "query-scale",
     "unused-norms",
 }
-FAULTS = {"0.26.0": _COMMON | {"batched-count", "gemma-heads", "yarn-scale"}, "0.36.0": _COMMON}
+FAULTS = {
+    "0.26.0": _COMMON | {"batched-count", "gemma-heads", "video-rate", "yarn-scale"},
+    "0.36.0": _COMMON,
+}
 PLUGIN_FAULTS = {it.id for it in TARGET.transforms if it.id.startswith("plugin-")}
 
 

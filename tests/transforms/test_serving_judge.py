@@ -13,7 +13,7 @@ from forge_transforms.hpu.verify.serving import drawing, logprobs, scores
 from forge_transforms.hpu.verify.serving.chance import Pool
 from forge_transforms.hpu.verify.serving.discovery import tables
 from forge_transforms.hpu.verify.serving.engines import _SHARED, ENGINES
-from forge_transforms.hpu.verify.serving.features import FEATURES
+from forge_transforms.hpu.verify.serving.features import FEATURES, TWIN_FEATURES
 from forge_transforms.hpu.verify.serving.judge import Judge
 from forge_transforms.hpu.verify.serving.outcome import conclude
 from forge_transforms.hpu.verify.serving.scores import Bounds
@@ -253,7 +253,7 @@ def test_the_judge_imports_neither_forge_nor_its_sampler():
 
 def test_the_manual_lists_each_feature():
     page = (ROOT / "docs" / "serving.md").read_text()
-    assert re.findall(r"(?m)^\| `(.*?)`", page) == list(FEATURE)
+    assert re.findall(r"(?m)^\| `(.*?)`", page) == [*FEATURE, *(it.name for it in TWIN_FEATURES)]
 
 
 @pytest.mark.parametrize(("restarts", "thoughts"), [(False, 2), (True, 5)])

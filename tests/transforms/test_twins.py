@@ -39,12 +39,12 @@ class Reference:
     def __init__(self, rounding):
         self.rounding = rounding
 
-    def logprobs(self, tokens, rounded=False):
+    def logprobs(self, request, tokens, rounded=False):
         return torch.tensor([[-3.0, -0.5, -2.0]] * len(tokens)) + self.rounding * rounded
 
 
 def judged(error=0.0, rounding=0.01, token=1, count=1):
-    said = {token: (Reference(0).logprobs([0])[0, token] + error, 1)}
+    said = {token: (Reference(0).logprobs(None, [0])[0, token] + error, 1)}
     answer = Answer(completions={0: Completion([token], logprobs=[said])})
     return check(Reference(rounding), Request([0, 0], {"max_tokens": count}), answer)
 

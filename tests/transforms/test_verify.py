@@ -54,7 +54,7 @@ def test_what_runs_in_the_users_interpreter_needs_no_forge(paths):
     modules = {staged_name(it).removesuffix(".__init__") for it in paths}
     for path in paths:
         more = (
-            {"numpy", "safetensors", "tokenizers"}
+            {"numpy", "PIL", "safetensors", "tokenizers"}
             if path.parent.name in ("serving", "twins")
             else ()
         )

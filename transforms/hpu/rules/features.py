@@ -1,11 +1,9 @@
 """The plugin's features, by their modules. All other modules are its core."""
 
 MLA = "MLA"
-MLA_LORA = "LoRA for MLA"
 HYBRIDS = "hybrid models"
 MULTIMODAL = "multimodal models"
 CONNECTORS = "KV connectors"
-EAGLE = "EAGLE"
 MULTI_MODEL = "the multi-model server"
 EIGHT_BITS = "FP8 and W8A8 checkpoints"
 QUANTIZATION = "other quantization"
@@ -26,40 +24,36 @@ FEATURES = {
     MULTIMODAL: (
         "vllm_gaudi.ops.hpu_conv",
         "vllm_gaudi.ops.hpu_mm_encoder_attention",
-        "vllm_gaudi.models.interfaces",
         "vllm_gaudi.models.utils",
-        "vllm_gaudi.models.*_vl*",
-        "vllm_gaudi.models.*_mm",
-        "vllm_gaudi.models.*_ocr",
-        "vllm_gaudi.models.*_vision",
-        "vllm_gaudi.models.kimi_k25*",
-        "vllm_gaudi.models.ovis",
-        "vllm_gaudi.models.pixtral",
     ),
-    CONNECTORS: ("vllm_gaudi.distributed.kv_transfer.*", "vllm_gaudi.v1.kv_offload.*"),
-    EAGLE: ("vllm_gaudi.v1.spec_decode.*",),
+    CONNECTORS: ("vllm_gaudi.distributed.kv_transfer.*",),
     MULTI_MODEL: ("vllm_gaudi.v1.engine.*", "vllm_gaudi.entrypoints.openai.multi_model_api_server"),
     EIGHT_BITS: ("vllm_gaudi.ops.hpu_fp8", "vllm_gaudi.ops.hpu_compressed_tensors"),
     QUANTIZATION: (
-        "vllm_gaudi.ops.hpu_awq",
-        "vllm_gaudi.ops.hpu_gptq",
         "vllm_gaudi.ops.hpu_modelopt",
         "vllm_gaudi.ops.hpu_mxfp4",
         "vllm_gaudi.models.gptoss_mxfp4",
     ),
     OVERRIDES: (
+        "vllm_gaudi.models.*_vl*",
+        "vllm_gaudi.models.*_mm",
+        "vllm_gaudi.models.*_ocr",
+        "vllm_gaudi.models.*_vision",
         "vllm_gaudi.models.deepseek_v2",
         "vllm_gaudi.models.gemma4",
         "vllm_gaudi.models.gpt_bigcode",
         "vllm_gaudi.models.hunyuan_v1",
+        "vllm_gaudi.models.interfaces",
+        "vllm_gaudi.models.kimi_k25*",
         "vllm_gaudi.models.llama4",
         "vllm_gaudi.models.minimax*",
+        "vllm_gaudi.models.ovis",
+        "vllm_gaudi.models.pixtral",
         "vllm_gaudi.models.qwen3_next",
         "vllm_gaudi.models.seed_oss",
         "vllm_gaudi.models.starcoder2",
     ),
     TOOL_PARSERS: ("vllm_gaudi.entrypoints.openai.tool_parsers*",),
-    MLA_LORA: (),
     FAULT_TOLERANCE: (),
     SHARED_WEIGHTS: (),
 }
@@ -72,6 +66,8 @@ CORE_FEATURES = {
         "vllm_gaudi.models.qwen3_moe",
         "vllm._forge.plugin.experts.*",
     ),
+    "EAGLE": ("vllm_gaudi.v1.spec_decode.*",),
+    "offloading": ("vllm_gaudi.v1.kv_offload.*",),
     "LoRA": ("vllm_gaudi.lora.*", "vllm_gaudi.ops.hpu_lora"),
     "rerankers": ("vllm_gaudi.models.bert",),
     "several cards": (

@@ -116,6 +116,7 @@ _MODULES: dict[str, dict[str, object]] = {
     ".torch.utils": {},
     ".torch.utils.experimental": {
         "synDeviceType": DeviceType,
+        "_data_ptr": torch._C.TensorBase.data_ptr,  # the plugin puts this in the place of torch's
         "_get_device_type": lambda: DeviceType.synDeviceGaudi2,
     },
     ".torch.utils.internal": {"is_lazy": lambda: False},

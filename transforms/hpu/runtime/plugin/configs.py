@@ -29,14 +29,15 @@ class ModelConfig(Protocol):
     is_attention_free: bool
     is_encoder_decoder: bool
     is_hybrid: bool
+    is_mm_prefix_lm: bool
     is_moe: bool
     logits_processors: list[str | type] | None
     logprobs_mode: str
     max_model_len: int
+    model: str
     model_arch_config: Architecture
     multimodal_config: Multimodal | None
     quantization: str | None
-    quantization_config: object
     runner_type: str
     seed: int | None
     use_mla: bool
@@ -52,6 +53,7 @@ class CacheConfig(Protocol):
     block_size: int
     cache_dtype: str
     enable_prefix_caching: bool
+    kv_offloading_backend: str
     kv_offloading_size: float | None
     mamba_block_size: int
     mamba_ssm_cache_dtype: str
@@ -89,6 +91,7 @@ class ParallelConfig(Protocol):
 class SchedulerConfig(Protocol):
     """`vllm.config.scheduler.SchedulerConfig`"""
 
+    disable_chunked_mm_input: bool
     enable_chunked_prefill: bool
     max_num_seqs: int
 
@@ -96,7 +99,9 @@ class SchedulerConfig(Protocol):
 class SpeculativeConfig(Protocol):
     """`vllm.config.speculative.SpeculativeConfig`"""
 
+    draft_model_config: ModelConfig
     method: str
+    num_speculative_tokens: int
 
 
 class Config(Protocol):

@@ -19,6 +19,10 @@ class Model(Protocol):
 
     def modules(self) -> Iterable[torch.nn.Module]: ...
     def compute_logits(self, hidden_states: torch.Tensor, /) -> torch.Tensor: ...
+    def embed_input_ids(
+        self, input_ids: torch.Tensor, media: Sequence[torch.Tensor], is_medium: torch.Tensor, /
+    ) -> torch.Tensor: ...
+    def embed_multimodal(self, **inputs: object) -> Sequence[torch.Tensor]: ...
     def pooler(
         self, *, hidden_states: torch.Tensor, pooling_metadata: object
     ) -> Sequence[torch.Tensor | None]: ...
@@ -57,6 +61,13 @@ class Prompts(Protocol):
     """`vllm_gaudi.v1.worker.hpu_model_runner.BatchContents`"""
 
     req_ids: list[str]
+
+
+class Decodes(Protocol):
+    """`vllm_gaudi.v1.worker.hpu_model_runner.DecodeInputData`"""
+
+    attn_metadata: object
+    token_ids: torch.Tensor
 
 
 class Buckets(Protocol):

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence, Set
 from typing import Protocol
 
+import torch
+
 
 class SamplingParams(Protocol):
     """`vllm.sampling_params.SamplingParams`"""
@@ -48,6 +50,26 @@ class LoraRequest(Protocol):
     lora_int_id: int
 
 
+class Placeholders(Protocol):
+    """`vllm.multimodal.inputs.PlaceholderRange`"""
+
+    offset: int
+    length: int
+    is_embed: torch.Tensor | None  # which of them stand for the medium, if not all
+
+    def extract_embeds_range(self) -> list[tuple[int, int]]: ...
+    def get_embeds_indices_in_range(self, start_idx: int, end_idx: int) -> tuple[int, int]: ...
+
+
+class Medium(Protocol):
+    """`vllm.multimodal.inputs.MultiModalFeatureSpec`"""
+
+    data: object
+    identifier: str
+    mm_position: Placeholders
+    modality: str
+
+
 class RequestState(Protocol):
     """`vllm_gaudi.v1.worker.hpu_input_batch.CachedRequestState`"""
 
@@ -56,6 +78,9 @@ class RequestState(Protocol):
     num_computed_tokens: int
     block_ids: Sequence[list[int]]
     lora_request: LoraRequest | None
+    mm_features: Sequence[Medium]
+    mrope_positions: torch.Tensor
+    mrope_position_delta: int
     # A runner has requests of one kind, and reads only that kind's fields.
     sampling_params: SamplingParams
     pooling_params: PoolingParams

@@ -7,8 +7,8 @@ import torch
 
 from ..sampling.shapes import Array
 from .caches import Caches, Spec
-from .configs import Config, LoraConfig
-from .parts import Bucket, Buckets, InputBatch, LoraManager, Model, Prompts
+from .configs import Config, LoadConfig, LoraConfig
+from .parts import Bucket, Buckets, Decodes, InputBatch, LoraManager, Model, Prompts
 from .requests import LoraRequest, RequestState
 from .step import Answer, Step
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         hidden_size: int
         max_model_len: int
         max_prefill_batch_size: int
+        load_config: LoadConfig
         lora_config: LoraConfig | None
         mamba_chunk_size: int  # 0 for a model without Mamba layers
         model_has_chunked_attention: bool
@@ -37,9 +38,11 @@ if TYPE_CHECKING:
         is_causal: bool
         is_pooling_model: bool
         prefill_use_fusedsdpa: bool
+        supports_mm_inputs: bool
         use_async_scheduling: bool
         use_contiguous_pa: bool
         use_merged_prefill: bool
+        _MAMBA_PAD_BLOCK_ID: int
         _PAD_BLOCK_ID: int
         _PAD_SLOT_ID: int
 
@@ -54,6 +57,8 @@ if TYPE_CHECKING:
         scheduler_output: Step | None  # from `execute_model` until `sample_tokens`
         invalid_req_indices: list[int]  # under async scheduling, the rows of unfinished prompts
         kv_caches: list[Sequence[torch.Tensor | None]]
+        encoder_cache: dict[str, torch.Tensor]
+        positions_cpu: torch.Tensor
         input_ids_cpu: torch.Tensor
         input_ids_hpu: torch.Tensor
 
@@ -61,6 +66,11 @@ if TYPE_CHECKING:
         def get_kv_cache_spec(self) -> dict[str, Spec]: ...
         def initialize_kv_cache(self, kv_cache_config: Caches) -> None: ...
         def load_model(self) -> None: ...
+        def load_lora_model(
+            self, model: torch.nn.Module, vllm_config: Config, device: str
+        ) -> torch.nn.Module: ...
+        def get_model(self) -> Any: ...
+        def reset_encoder_cache(self) -> None: ...
         def _dummy_run(self, max_num_batched_tokens: int) -> None: ...
 
         # A step, in the order of its calls
@@ -73,6 +83,7 @@ if TYPE_CHECKING:
         ) -> Answer | AsyncModelRunnerOutput | None: ...
         def _prepare_inputs(self, scheduler_output: Step, *args: Any, **kwargs: Any) -> object: ...
         def _can_merge_prefill_contents(self, lhs: Prompts, rhs: Prompts) -> bool: ...
+        def _form_prefill_batch(self, contents: Prompts) -> object: ...
         def _get_prompt_bucketing_fn(self) -> Callable[[list[int], list[int]], Bucket]: ...
         def _create_decode_input_data(
             self,
@@ -81,7 +92,7 @@ if TYPE_CHECKING:
             context_lens: Array,
             block_table_cpu_tensor: torch.Tensor,
             scheduler_output: Step | None = None,
-        ) -> object: ...
+        ) -> Decodes: ...
         def get_habana_paged_attn_buffers(
             self,
             block_tables: list[list[int]],
@@ -109,7 +120,10 @@ if TYPE_CHECKING:
             lora_mask: torch.Tensor | None,
             *args: Any,
             **kwargs: Any,
-        ) -> object: ...
+        ) -> Any: ...
+        def propose_draft_token_ids(
+            self, scheduler_output: Step, sampled_token_ids: list[list[int]], *args: Any
+        ) -> list[list[int]]: ...
 
     class Worker(Protocol):
         """`vllm_gaudi.v1.worker.hpu_worker.HPUWorker`"""

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -49,3 +50,17 @@ def inspect_models_here() -> None:
     from vllm.model_executor.models import registry
 
     registry._run_in_subprocess = lambda look: look()
+
+
+OLDER_TAG = "forge mends this only in the plugin's newest tag"
+
+
+def has_older_tag() -> bool:
+    plugin = find_spec("vllm_gaudi")
+    folders = plugin and plugin.submodule_search_locations
+    return not any(Path(it, "models", "minimax_m3.py").exists() for it in folders or ())
+
+
+def only_on_the_newest_tag() -> None:
+    if has_older_tag():
+        raise NotNeeded(OLDER_TAG)

@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ..probes._results import write
+from ..probes._support import OLDER_TAG, has_older_tag
 from .engines import ENGINES
 from .features import FEATURES
 from .outcome import conclude
@@ -14,6 +15,10 @@ from .trial import absent_parameters, trial
 
 def main(results: Path, on_card: bool, wanted: Callable[[str], bool]) -> None:
     chosen = [feature for feature in FEATURES if wanted(feature.name)]
+    if has_older_tag():
+        for feature in (it for it in chosen if it.needs_newest_tag):
+            write(results, feature.name, result="not-needed", detail=OLDER_TAG)
+        chosen = [it for it in chosen if not it.needs_newest_tag]
     for engine, features in groupby(chosen, key=lambda feature: feature.engine):
         with trial(ENGINES[engine], on_card) as tried:
             for feature in features:

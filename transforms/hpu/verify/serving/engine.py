@@ -11,6 +11,8 @@ BLOCK = 128
 MAX_LENGTH = 3 * BLOCK
 ADAPTERS = (1, 2, 3)
 ADAPTER_RANK = 8
+HEAD = "head"
+"""As a drafter's `model`: the one that is made beside the tiny model."""
 
 _SHARED = {
     "dtype": "bfloat16",

@@ -1,6 +1,6 @@
 """A row of `forge verify --serving`: one wave, in which plain requests take part."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from random import Random
@@ -31,6 +31,7 @@ class Feature:
     """The feature may be refused, with a message that has this name."""
     manages_adapters: bool = False
     weighs_cache: bool = False
+    needs_newest_tag: bool = False
 
     def wave(self) -> Wave:
         random = Random(self.name)
@@ -52,6 +53,15 @@ class Feature:
         if self.event == "sat out":
             wave.budgets = drawing.squeezes(random, range(4, step + 8, 3), 4)
         return wave
+
+
+@dataclass(frozen=True)
+class TwinFeature:
+    """A row that needs another model than the tiny one. It is judged as `--like` does."""
+
+    name: str
+    config: Mapping[str, object]
+    options: Sequence[str] = ()
 
 
 def each(*traits: Trait) -> list[list[Trait]]:

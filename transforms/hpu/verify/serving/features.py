@@ -3,7 +3,7 @@
 from .discovery import tables
 from .drawing import SHORT
 from .engines import ENGINES
-from .feature import Feature
+from .feature import Feature, TwinFeature
 
 _PLAIN = [
     Feature("greedy", "async", lengths=[SHORT]),
@@ -14,3 +14,4 @@ FEATURES: list[Feature] = sorted(
     (feature for table in (_PLAIN, *tables("FEATURES")) for feature in table),
     key=lambda feature: list(ENGINES).index(feature.engine),
 )
+TWIN_FEATURES: list[TwinFeature] = [it for table in tables("TWIN_FEATURES") for it in table]

@@ -5,7 +5,6 @@ steps, a wave can be repeated, and the scheduler can be watched and put under pr
 """
 
 import itertools
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,10 +19,12 @@ from vllm.usage.usage_lib import UsageContext
 from vllm.v1.engine import EngineCoreOutputs
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
-from .engine import ADAPTERS, BLOCK, REASONING, Engine, has_slot_processors
+from .engine import ADAPTERS, BLOCK, HEAD, REASONING, Engine, has_slot_processors
 from .traffic import Answer, Completion, Logprobs, Request, Wave
+from .watching import Watcher
 
 MAX_STEPS = 3000
+_REAL_WEIGHTS = {"load_format": "auto"}
 
 
 class Host:
@@ -35,6 +36,10 @@ class Host:
             disable_log_stats=True,
             **engine.arguments,
         )
+        if (drafts := arguments.speculative_config) and drafts.get("model") == HEAD:
+            arguments.speculative_config = drafts | {"model": str(folder / HEAD)}
+        if isinstance(arguments.kv_transfer_config, dict):
+            arguments.kv_transfer_config = config.KVTransferConfig(**arguments.kv_transfer_config)
         if hasattr(config, "ReasoningConfig") and not engine.embeds:
             arguments.reasoning_config = config.ReasoningConfig(**REASONING)
         if engine.opts_in_to_lora_on_the_head:
@@ -52,34 +57,43 @@ class Host:
         # In a server the outputs cross a socket, which not every object survives.
         encoder, decoder = MsgpackEncoder(), MsgpackDecoder(EngineCoreOutputs)
         client.get_output = lambda: decoder.decode(encoder.encode(get_output()))
-        self.waves = self.batches = self.step = 0
-        self.answers: list[Answer] = []
-        self.last_batch: dict[str, int] = {}
+        self.waves = self.step = 0
         self.taken: list[object] = []
+        self.dried: list[object] = []
+        self.sleeps = arguments.enable_sleep_mode
+        if arguments.load_format == "dummy":  # as a trainer starts an engine
+            self.llm.collective_rpc("update_config", args=({"load_config": _REAL_WEIGHTS},))
+            self.llm.collective_rpc("reload_weights")
 
     def serve(self, wave: Wave) -> list[Answer]:
         self.waves += 1
         if wave.weighs_cache:
             self._weigh_cache()
-        self.answers, self.last_batch = [Answer() for _ in wave.requests], {}
+        if self.sleeps:
+            self.llm.sleep()
+            self.llm.wake_up()
+        self.watcher = watcher = Watcher(self.scheduler, len(wave.requests))
         if wave.asks_window:
-            self.answers[0].window = self.llm.collective_rpc(_window)[0]
+            watcher.answers[0].window = self.llm.collective_rpc(_window)[0]
         budget = self.scheduler.max_num_scheduled_tokens
         last_arrival = max(request.arrives for request in wave.requests)
-        with self._blocks_taken(wave), self._adapters_managed(wave):
+        with self._adapters_managed(wave):
             for self.step in itertools.count():
                 self._arrive_and_leave(wave)
-                self._take_free_blocks(self.step in wave.drought)
+                self._leave_free(wave)
                 if self.step >= last_arrival and not self._busy():
                     break
                 if self.step > MAX_STEPS:
-                    raise TimeoutError(f"unfinished after {MAX_STEPS} steps: {self._unfinished()}")
+                    raise TimeoutError(
+                        f"unfinished after {MAX_STEPS} steps: {watcher.unfinished()}"
+                    )
                 self.scheduler.max_num_scheduled_tokens = wave.budgets.get(self.step, budget)
                 for output in self.llm.step():
-                    _note(self._answer(output.request_id), output)
-        self._take_free_blocks(False)
+                    _note(watcher.answer(output.request_id), output)
+        self.scheduler.kv_cache_manager.block_pool.free_blocks(self.dried + self.taken)
+        self.taken, self.dried = [], []
         self.scheduler.max_num_scheduled_tokens = budget
-        return self.answers
+        return watcher.answers
 
     def stop(self) -> None:
         self.llm.engine_core.shutdown()
@@ -100,20 +114,9 @@ class Host:
             self.llm.has_unfinished_requests() or self.scheduler.has_requests() or core.batch_queue
         )
 
-    def _unfinished(self) -> str:
-        return "; ".join(
-            f"{name} is {request.status} with {request.num_computed_tokens} of "
-            f"{request.num_tokens} tokens, last scheduled {self._answer(name).steps[-4:]}"
-            for name, request in self.scheduler.requests.items()
-        )
-
-    def _answer(self, request_id: str) -> Answer:
-        """vLLM adds to both ends of the id that it was given."""
-        return self.answers[int(re.findall(r"#(\d+)", request_id)[0])]
-
     def _arrive_and_leave(self, wave: Wave) -> None:
-        for index, (request, answer) in enumerate(zip(wave.requests, self.answers, strict=True)):
-            name = f"w{self.waves}#{index}"
+        for index, request in enumerate(wave.requests):
+            name, answer = f"w{self.waves}#{index}", self.watcher.answers[index]
             if request.arrives == self.step:
                 try:
                     self._add(name, request)
@@ -128,6 +131,8 @@ class Host:
         if request.as_embeddings:
             table = load_file(self.folder / "model.safetensors")["model.embed_tokens.weight"]
             prompt = {"prompt_embeds": table[request.prompt]}
+        if request.media:
+            prompt = {"prompt": request.media.text, "multi_modal_data": request.media.data}
         params = PoolingParams(task="embed") if self.embeds else _sampling_params(request)
         adapter = self._adapter(request.adapter) if request.adapter else None
         self.llm.add_request(name, prompt, params, lora_request=adapter)
@@ -139,21 +144,16 @@ class Host:
     def _adapter(self, number: int) -> Any:
         return LoRARequest(f"adapter-{number}", number, str(self.folder / f"adapter-{number}"))
 
-    def _take_free_blocks(self, is_wanted: bool) -> None:
+    def _leave_free(self, wave: Wave) -> None:
+        """Take blocks from the cache, or give them back, as the wave asks for this step."""
         pool = self.scheduler.kv_cache_manager.block_pool
-        if is_wanted and not self.taken:
-            self.taken = pool.get_new_blocks(pool.get_num_free_blocks())
-        elif self.taken and not is_wanted:
-            pool.free_blocks(self.taken)
-            self.taken = []
-
-    @contextmanager
-    def _blocks_taken(self, wave: Wave) -> Iterator[None]:
-        pool = self.scheduler.kv_cache_manager.block_pool
-        spare = pool.get_num_free_blocks() - wave.free_blocks if wave.free_blocks else 0
-        taken = pool.get_new_blocks(spare)
-        yield
-        pool.free_blocks(taken)
+        if self.step == 0 and wave.free_blocks:
+            self.taken = pool.get_new_blocks(pool.get_num_free_blocks() - wave.free_blocks)
+        if wave.drought and self.step == wave.drought.start:
+            self.dried = pool.get_new_blocks(pool.get_num_free_blocks())
+        if self.step == wave.drought.stop:
+            pool.free_blocks(self.dried)
+            self.dried = []
 
     @contextmanager
     def _adapters_managed(self, wave: Wave) -> Iterator[None]:
@@ -171,27 +171,7 @@ class Host:
             raise RuntimeError(f"after remove_lora of all, list_loras gives {listed}")
 
     def _watch(self, batch: Any) -> Any:
-        """Note what happens to each request, as proof that the traffic did what it is meant to."""
-        self.batches += bool(batch.num_scheduled_tokens)
-        for name in batch.preempted_req_ids or ():
-            self._answer(name).events.add("preempted")
-            self.last_batch.pop(name, None)
-        for name, count in batch.num_scheduled_tokens.items():
-            answer, request = self._answer(name), self.scheduler.requests[name]
-            end = request.num_computed_tokens
-            start = end - count
-            answer.steps.append(f"{self.step}:{start}+{count}")
-            if end < request.num_prompt_tokens:
-                answer.events.add("chunked")
-            if start and name not in self.last_batch:
-                answer.events.add("cache hit")
-            if self.last_batch.get(name, self.batches) < self.batches - 1:
-                answer.events.add("sat out")
-            if batch.scheduled_spec_decode_tokens.get(name):
-                answer.events.add("drafts")
-                if start // BLOCK != (end - 1) // BLOCK:
-                    answer.events.add("drafts across blocks")
-            self.last_batch[name] = self.batches
+        self.watcher.see(batch, self.step)
         return batch
 
 
@@ -219,6 +199,7 @@ def _note(answer: Answer, output: Any) -> None:
     if not isinstance(output.outputs, list):
         answer.embedding = output.outputs.data.float().tolist()
         return
+    answer.prompt = output.prompt_token_ids
     if output.prompt_logprobs and not answer.prompt_logprobs:
         answer.prompt_logprobs = [entries and _plain(entries) for entries in output.prompt_logprobs]
     for new in output.outputs:

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models
 
 from . import vocabulary
-from .engine import ADAPTER_RANK, ADAPTERS, MAX_LENGTH
+from .engine import ADAPTER_RANK, ADAPTERS, HEAD, MAX_LENGTH
+from .heads import save_head
 from .scores import Array
 from .vocabulary import COMMON, EOS, FLAT, successor
 
@@ -31,6 +32,8 @@ _SHAPE = {
 }
 _KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "dense": ("llama", {}),
+    "eagle": ("mistral", {"sliding_window": 72}),
+    "eagle3": ("llama", {}),
     "embedder": ("qwen2", {}),
     "experts": ("mixtral", {"num_local_experts": _EXPERTS, "num_experts_per_tok": 2}),
 }
@@ -59,7 +62,11 @@ class Model:
         base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
         self.networks: dict[int | None, Any] = {None: base.requires_grad_(False)}
         if kind == "dense":
-            self.networks |= {n: self._adapt(base, folder / f"adapter-{n}") for n in ADAPTERS}
+            self.networks |= {
+                n: adapt(base, folder / f"adapter-{n}", self._normal) for n in ADAPTERS
+            }
+        if kind.startswith("eagle"):
+            save_head(kind, base, folder / HEAD, self._normal)
 
     def logits(self, tokens: Sequence[int], adapter: int | None) -> Array:
         """A row for each position, of the token that follows it."""
@@ -96,29 +103,40 @@ class Model:
             elif any(part in name for part in ("o_proj", "down_proj", ".w2.")):
                 weight[..., :_EXPERTS, :] = 0
 
-    def _adapt(self, base: Any, folder: Path) -> Any:
-        """Write a LoRA adapter, and give the network that has it merged in."""
-        merged, weights = copy.deepcopy(base), {}
-        for name, layer in merged.named_modules():
-            if name.endswith(_ADAPTED):
-                down = self._normal(ADAPTER_RANK, layer.in_features)
-                up = self._normal(layer.out_features, ADAPTER_RANK) * _ADAPTER_GAIN
-                layer.weight += up @ down
-                weights[f"base_model.model.{name}.lora_A.weight"] = down
-                weights[f"base_model.model.{name}.lora_B.weight"] = up
-        folder.mkdir()
-        save_file(weights, folder / "adapter_model.safetensors")
-        settings = {"r": ADAPTER_RANK, "lora_alpha": ADAPTER_RANK, "target_modules": _ADAPTED}
-        (folder / "adapter_config.json").write_text(json.dumps(settings))
-        return merged
+
+def adapt(
+    base: Any,
+    folder: Path,
+    normal: Callable[..., torch.Tensor],
+    among: Callable[[str], bool] = bool,
+) -> Any:
+    """Write a LoRA adapter, and give the network that has it merged in."""
+    merged, weights = copy.deepcopy(base), {}
+    for name, layer in merged.named_modules():
+        if name.endswith(_ADAPTED) and among(name):
+            down = normal(ADAPTER_RANK, layer.in_features)
+            up = normal(layer.out_features, ADAPTER_RANK) * _ADAPTER_GAIN
+            up[~layer.weight.any(1)] = 0  # routers read what no layer writes
+            layer.weight += up @ down
+            weights[f"base_model.model.{name}.lora_A.weight"] = down
+            weights[f"base_model.model.{name}.lora_B.weight"] = up
+    folder.mkdir()
+    save_file(weights, folder / "adapter_model.safetensors")
+    settings = {"r": ADAPTER_RANK, "lora_alpha": ADAPTER_RANK, "target_modules": _ADAPTED}
+    (folder / "adapter_config.json").write_text(json.dumps(settings))
+    return merged
 
 
-def save_tokenizer(folder: Path) -> None:
+def save_tokenizer(folder: Path, marks: Sequence[str] = (), **named: str) -> Any:
+    """`marks` take the place of the last tokens, and `named` are attributes for some of them."""
     names = [character or vocabulary.EOS_TEXT for character in vocabulary.CHARACTERS]
+    names[len(names) - len(marks) :] = marks
     tokenizer = Tokenizer(models.BPE({name: token for token, name in enumerate(names)}, []))
     tokenizer.decoder = decoders.Fuse()
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, eos_token=vocabulary.EOS_TEXT
-    ).save_pretrained(folder)
+    tokenizer.add_special_tokens([*marks])
+    named |= {"eos_token": vocabulary.EOS_TEXT}
+    saved = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **named)
+    saved.save_pretrained(folder)
     # Without a config, of any model, later releases of vLLM wait two seconds and look again.
     (folder / "config.json").write_text('{"model_type": "bert"}')
+    return saved

@@ -5,9 +5,28 @@ from typing import Any, Literal
 
 from .vocabulary import text
 
-Event = Literal["chunked", "cache hit", "preempted", "sat out", "drafts", "drafts across blocks"]
+Event = Literal[
+    "chunked",
+    "cache hit",
+    "host hit",
+    "preempted",
+    "sat out",
+    "drafts",
+    "drafts accepted",
+    "drafts across blocks",
+]
 Logprobs = dict[int, tuple[float, int]]
 """The value and rank of some tokens at one position."""
+
+
+@dataclass
+class Media:
+    text: str
+    """The prompt, with a short mark for each image or video."""
+    data: dict[str, list[Any]]
+    """By modality, as vLLM takes it."""
+    inputs: dict[str, Any]
+    """What transformers' processor makes of the two, for its model."""
 
 
 @dataclass
@@ -24,6 +43,8 @@ class Request:
     restarts_thinking: bool = False
     """A start mark in the midst of thinking renews the budget."""
     as_embeddings: bool = False
+    media: Media | None = None
+    """It is sent in place of the prompt, which is what vLLM should make of it."""
     arrives: int = 0
     """The step before which it is added."""
     aborted_after: int | None = None
@@ -59,6 +80,7 @@ class Completion:
 @dataclass
 class Answer:
     completions: dict[int, Completion] = field(default_factory=dict)
+    prompt: list[int] | None = None
     prompt_logprobs: list[Logprobs | None] | None = None
     embedding: list[float] | None = None
     refusal: str | None = None

@@ -4,6 +4,7 @@ import string
 from collections.abc import Iterable
 
 SIZE = 1000  # no multiple of 64, so vLLM pads it
+MARKS = 60  # the last ones, in a model that takes images
 EOS = 1
 EOS_TEXT = "</s>"
 THINK_START, THINK_END = (2, 3), (4, 5)

@@ -4,7 +4,6 @@ The options are those of `vllm serve` for its engine.
 """
 
 import argparse
-import re
 import sys
 import tempfile
 import textwrap
@@ -20,6 +19,7 @@ from ..serving.engine import Engine
 from ..serving.server import Server
 from ..serving.traffic import Died, Refused, Request, Wave, Wrong
 from ..serving.trial import prepare
+from .differences import misfit
 from .judging import CannotJudge, judge_traffic
 from .shrinking import LENGTH
 from .twin import Twin
@@ -37,25 +37,25 @@ def judged(model: str, options: Sequence[str], on_card: bool) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         try:
             settings = engine_settings(options)
-            twin = Twin(model, Path(folder), settings.get("trust_remote_code", False))
+            twin = Twin(model, Path(folder), settings)
         except Exception as error:
             said = textwrap.shorten(str(error), 300, placeholder=" ...")
             return _check("cannot-judge", f"no twin could be made: {said}", traceback.format_exc())
-        if twin.has_towers:
-            settings["language_model_only"] = True
-        return verdict(twin, Server(Engine(settings), Path(folder), on_card))
+        return verdict(twin, Server(Engine(twin.settings | settings), Path(folder), on_card))
 
 
 def verdict(twin: Twin, server: Server) -> dict[str, str]:
     try:
-        seen = judge_traffic(twin, server.serve, server.engine.arguments["max_model_len"])
+        seen = judge_traffic(
+            twin, server.serve, twin.waves(server.engine.arguments["max_model_len"])
+        )
         served = f"{twin.architecture}: {seen}"
-        if method := twin.lost_quantization:
-            raise CannotJudge(f"a twin cannot be stored as {method}. Unquantized, {served}")
+        if twin.untried:
+            raise CannotJudge(f"{'; '.join(twin.untried)}. Without that, {served}")
     except (Died, Refused) as end:
         return _ended(end)
     except Wrong as wrong:
-        if difference := _defined_otherwise(twin, server):
+        if difference := misfit(str(wrong)) or _defined_otherwise(twin, server):
             return _check("cannot-judge", difference)
         return _check("wrong", str(wrong))
     except CannotJudge as why:
@@ -97,12 +97,12 @@ def _ended(end: Died | Refused) -> dict[str, str]:
     line, trace = end.args
     if no_card := why_refused(trace):
         return _check("cannot-run", no_card, trace)
-    if absent := re.search(r"Config' object has no attribute '(\w+)'", line):
-        return _check("cannot-judge", f"the config lacks `{absent[1]}`, which vLLM reads", trace)
-    if "vllm/transformers_utils/configs/" in trace:
-        return _check("cannot-judge", "vLLM cannot read the config as transformers saves it", trace)
+    if "failed to be inspected" in line:
+        return _check("refused", "vLLM's code for it cannot be imported on Gaudi", trace)
     if isinstance(end, Refused) and "support" in line:
         return _check("refused", line, trace)
+    if reason := misfit(line, trace):
+        return _check("cannot-judge", reason, trace)
     return _check("wrong", f"the engine died: {line}", trace)
 
 

@@ -36,11 +36,12 @@ def expect_right(
         real.write_text(
             json.dumps({"architectures": [architecture], "model_type": kind, **settings})
         )
-        twin = Twin(str(real), Path(folder), trusts_code=False)
+        twin = Twin(str(real), Path(folder), arguments)
+        if twin.untried:
+            raise CannotRun("; ".join(twin.untried))
         try:
-            judge_traffic(
-                twin, Host(Engine(arguments), Path(folder)).serve, arguments["max_model_len"]
-            )
+            host = Host(Engine(twin.settings | arguments), Path(folder))
+            judge_traffic(twin, host.serve, twin.waves(arguments["max_model_len"]))
         except Wrong as wrong:
             expect(False, f"{architecture}: {wrong}")
         except CannotJudge as why:

@@ -12,7 +12,11 @@ LENGTH = 640
 TRAINED_LENGTH = 160
 """What a context was stretched from, as by YaRN."""
 EXPERTS = 8
+SOFT_TOKENS = 70
+"""The fewest that Gemma 4 makes of an image."""
 _HEADS, _MOST_LAYERS = 4, 12
+_PATCHES = 8  # along each side of an image of a fixed size
+_OF_TOWER_LAYERS = {"fullatt_block_indexes": 1, "deepstack_visual_indexes": 0}
 
 _WIDTH = r"hidden_size|n_embd|d_model|embed_dim"
 _HEAD_COUNT = r"num_attention_heads|n_heads?|num_heads|attention_heads"
@@ -26,7 +30,8 @@ _EXPERT_COUNT = r"(moe_)?(num|n)_(local_|routed_)?experts"
 _AT_MOST = {
     _EXPERT_COUNT: EXPERTS,
     r"(.*_)?(intermediate_size|ffn_dim|ffn_hidden_size|n_inner|d_ff|expert_hidden_dim)(_mlp)?": 128,
-    r".*_lora_rank|hidden_size_per_layer_input|moe_latent_size": 64,
+    r".*_lora_rank": 128,  # a whole block of FP8
+    r"hidden_size_per_layer_input|moe_latent_size": 64,
     r"num_experts_per_tok(en)?|(moe_)?top_?k(_experts)?|moe_k|experts_per_token": 2,
     r"n_group|num_expert_groups?|(mamba_)?n_groups|linear_num_key_heads": 2,
     r"linear_(key_|value_)?head_dim|mamba_d_state|(ssm_)?state_size": 32,
@@ -37,11 +42,16 @@ _AT_MOST = {
 
 
 def shrunk(real: Settings) -> Settings:
-    """A config with several parts has its text model shrunk, and one layer of each tower."""
+    """A config with several parts has its text model shrunk, and each tower."""
     if not isinstance(real.get("text_config"), dict):
         return _text_model(real)
-    small = {name: _tower(it) if isinstance(it, dict) else it for name, it in real.items()}
     text = _text_model(real["text_config"])
+    width = _first(text, _WIDTH)
+    small = {name: _tower(it, width) if isinstance(it, dict) else it for name, it in real.items()}
+    small |= dict.fromkeys(_named(real, "mm_tokens_per_image"), (_PATCHES // 2) ** 2)
+    if real.get("image_grid_pinpoints"):  # the sizes to which an image may be tiled
+        side = small["vision_config"]["image_size"]
+        small["image_grid_pinpoints"] = [[side, side]]
     repeated = {
         name: text[name] for name in real if real[name] == real["text_config"].get(name, ())
     }
@@ -58,11 +68,28 @@ def _text_model(real: Settings) -> Settings:
     return small | _layers(small)
 
 
-def _tower(real: Settings) -> Settings:
-    sizes = dict.fromkeys(_named(real, _DEPTH), 1) | dict.fromkeys(
-        _named(real, ".*intermediate_size"), 64
+def _tower(real: Settings, outputs: int) -> Settings:
+    """Two layers, of which the first has a window if any has, and feeds the text model if any."""
+    width = _first(real, "embed_dim") or _first(real, _WIDTH)
+    heads = _first(real, _HEAD_COUNT)
+    narrow = width * 2 // heads if heads > 2 else width
+    widths = _named(real, r".*(hidden|intermediate)_size|.*_dim")
+    small: Settings = {
+        name: it * narrow // width if width and it % width == 0 else min(it, 128)
+        for name, it in widths.items()
+    }
+    own_width = "embed_dim" in real and real.get("hidden_size", width) != width  # as in Qwen2-VL
+    small |= dict.fromkeys(
+        _named(real, f"(out|text)_hidden_size{'|hidden_size' * own_width}"), outputs
     )
-    return real | sizes
+    small |= dict.fromkeys(_named(real, f"{_DEPTH}|{_HEAD_COUNT}|num_key_value_heads"), 2)
+    small |= dict.fromkeys(_named(real, "default_output_length"), SOFT_TOKENS)
+    if kinds := real.get("layer_types"):
+        small["layer_types"] = [kinds[0], kinds[-1]]
+    small |= {name: [at] for name, at in _OF_TOWER_LAYERS.items() if real.get(name)}
+    if type(real.get("image_size")) is type(real.get("patch_size")) is int:
+        small["image_size"] = _PATCHES * real["patch_size"]
+    return real | small
 
 
 def _named(settings: Mapping[str, Any], pattern: str) -> dict[str, int]:

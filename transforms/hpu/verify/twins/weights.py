@@ -14,7 +14,7 @@ from .shrinking import EXPERTS
 
 Network = Any  # a model of transformers
 
-_TOWER = re.compile(r"vision|visual|audio|multi_modal_projector")
+TOWER = re.compile(r"vision|visual|audio|projector|connector")
 _ROUTER = re.compile(r"(gate|router|wg)(\.(proj|layer|wg|classifier))?(\.weight)?$")
 _SCORE_BIAS = re.compile(r"e_score_correction_bias|expert_bias")
 # Further apart than any two scores. The best two lie in different groups, and the better group
@@ -29,7 +29,7 @@ def randomise(network: Network, sample: Sequence[int]) -> None:
     weights = {
         name: it
         for name, it in network.state_dict().items()
-        if it.is_floating_point() and not _TOWER.search(name)
+        if it.is_floating_point() and not TOWER.search(name)
     }
     # A norm multiplies by its weight, or by one more if that starts as zero.
     offsets = {
@@ -56,6 +56,9 @@ def randomise(network: Network, sample: Sequence[int]) -> None:
     last = _last_norm(network, tokens, offsets)
     for _ in range(2):  # a soft cap makes the first try fall short
         scale(last, _LOGIT_SPREAD / float(network(tokens, use_cache=False).logits.std()))
+    for name, weight in network.state_dict().items():
+        if weight.is_floating_point() and TOWER.search(name):
+            weights[name] = weight.copy_(_drawn_for_tower(name, weight))
     # One by one, since a cast of the whole would round the rotary frequencies too.
     for weight in weights.values():
         weight.copy_(weight.bfloat16())
@@ -83,6 +86,15 @@ def _drawn(name: str, weight: torch.Tensor) -> torch.Tensor:
     if weight.dim() > 1:
         return noise / float(weight.shape[-1] ** 0.5)
     return weight * (1 + noise / 10)
+
+
+def _drawn_for_tower(name: str, weight: torch.Tensor) -> torch.Tensor:
+    noise = torch.randn(weight.shape)
+    if "pos" in name and weight.dim() > 1:
+        return noise / 2
+    if weight.dim() > 1:
+        return noise / float(weight[0].numel() ** 0.5)
+    return weight + noise / 10
 
 
 def _query_gain(layer: Any) -> tuple[torch.Tensor, float] | None:

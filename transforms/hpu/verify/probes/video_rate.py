@@ -1,0 +1,16 @@
+"""The frame rate of a video reaches the processor of Qwen2.5-VL."""
+
+from unittest.mock import Mock
+
+import torch
+
+from . import expect
+
+
+def probe() -> None:
+    from vllm.model_executor.models.qwen2_5_vl import Qwen2_5_VLProcessingInfo
+
+    parser = Qwen2_5_VLProcessingInfo(Mock()).get_data_parser()
+    video = torch.zeros(2, 28, 28, 3), {"fps": 3.0, "total_num_frames": 2}
+    given = parser.parse_mm_data({"video": [video]})["video"].get_processor_data()
+    expect("'fps': 3.0" in repr(given), "the processor is not told a video's frame rate")

@@ -5,7 +5,19 @@ from functools import partial
 
 from forge import Context, syntax
 
-from ..recipes import RUNNER, Implement, Needs, PassOnNew, Place, When, has, recipe, takes
+from ..recipes import (
+    RUNNER,
+    Implement,
+    Needs,
+    PassOnNew,
+    Patch,
+    Place,
+    When,
+    has,
+    lost,
+    recipe,
+    takes,
+)
 from ..recipes.signatures import with_parameter
 from .moves import is_outgrown
 
@@ -22,6 +34,7 @@ _FULL_LINEAR = """
 def apply_lora_full_linear(self, y, x, weight_stacked, bias_stacked, module_enabled):
     raise NotImplementedError("Adapters of a classifier are not supported on Gaudi.")
 """
+_PROCESSOR = "vllm.multimodal.processing.processor.BaseMultiModalProcessor"
 _INPUTS = "vllm.multimodal.processing.inputs.ProcessorInputs"
 
 
@@ -72,5 +85,16 @@ TRANSFORM = recipe(
             Needs(ASYNC_OUTPUT, "_model_runner_output"),
         ),
         _drop_tokenization,
+        When(
+            lost("vllm.multimodal.registry.MultiModalRegistry", "get_dummy_mm_inputs"),
+            Patch(
+                RUNNER / "_get_dummy_mm_inputs_with_options",
+                """
+                - self.mm_registry.get_dummy_mm_inputs($_, mm_counts=$counts, processor=$processor)
+                + $processor.get_dummy_mm_inputs($counts)
+                """,
+            ),
+            Needs(_PROCESSOR, "get_dummy_mm_inputs(self,mm_counts,...)"),
+        ),
     ],
 )

@@ -27,9 +27,13 @@ class KeepsAllBlocks(Worker):
         from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager, MambaManager
 
         runner = self.model_runner
-        caches = runner.vllm_config.cache_config.enable_prefix_caching
+        config, drafts = runner.vllm_config, runner.vllm_config.speculative_config
+        of_states = {
+            "enable_prefix_caching": config.cache_config.enable_prefix_caching,
+            "num_speculative_blocks": drafts.num_speculative_tokens if drafts else 0,
+        }
         return {
-            name: MambaManager.layer_config(spec, enable_prefix_caching=caches)
+            name: MambaManager.layer_config(spec, **of_states)
             if hasattr(spec, "mamba_type")
             else FullAttentionManager.layer_config(spec)
             for name, spec in runner.get_kv_cache_spec().items()

@@ -1,0 +1,1 @@
+"""Images, video and other media in a prompt."""

@@ -32,7 +32,7 @@ def test_a_state_follows_the_last_token(computed, count, place, after):
     runner = runner_with(
         MovingStates,
         input_batch=Object(num_computed_tokens_cpu=[computed], req_ids=["a"], block_table=[table]),
-        vllm_config=Object(cache_config=Object(mamba_block_size=4)),
+        vllm_config=Object(cache_config=Object(mamba_block_size=4, enable_prefix_caching=True)),
         _states={0: [state]},
         _step_sizes={"a": count},
     )

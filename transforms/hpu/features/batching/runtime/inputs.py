@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
+from ....runtime.plugin.parts import Decodes
 from ....runtime.plugin.runner import Runner
 from ....runtime.plugin.step import Step
 from ....runtime.sampling.shapes import Array
@@ -19,7 +20,7 @@ class KnownTokens(Runner):
         context_lens: Array,
         block_table_cpu_tensor: torch.Tensor,
         scheduler_output: Step | None = None,
-    ) -> object:
+    ) -> Decodes:
         if self.use_async_scheduling and scheduler_output is not None:
             on_device = self.input_batch.prev_req_id_to_index or {}
             if not on_device.keys() >= set(self.input_batch.req_ids[:num_decodes]):

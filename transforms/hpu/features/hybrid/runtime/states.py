@@ -60,15 +60,26 @@ class MovingStates(Runner):
         return super().prepare_mamba_state_idxs(req_indices, block_table_offsets, target_bs)
 
     def _update_states(self, scheduler_output: Step) -> bool:
-        self._step_sizes = scheduler_output.num_scheduled_tokens
+        drafts = scheduler_output.scheduled_spec_decode_tokens
+        self._step_sizes = {
+            id: size - drafts.get(id, []).count(-1)  # such drafts are the scheduler's padding
+            for id, size in scheduler_output.num_scheduled_tokens.items()
+        }
         return super()._update_states(scheduler_output)
 
+    def _place_of_state(self, row: int, count: int) -> int:
+        """In the request's block table, once it has this many more tokens."""
+        cache = self.vllm_config.cache_config
+        last = int(self.input_batch.num_computed_tokens_cpu[row]) + count - 1
+        return last // cache.mamba_block_size if cache.enable_prefix_caching else 0
+
     def _move_state(self, row: int) -> int:
-        """Gives its new place in the request's block table."""
-        batch, size = self.input_batch, self.vllm_config.cache_config.mamba_block_size
-        start = int(batch.num_computed_tokens_cpu[row])
-        old, new = (start - 1) // size, (start + self._step_sizes[batch.req_ids[row]] - 1) // size
-        if start and old != new:
+        """Gives its new place."""
+        batch = self.input_batch
+        old, new = (
+            self._place_of_state(row, it) for it in (0, self._step_sizes[batch.req_ids[row]])
+        )
+        if 0 <= old < new:
             for group, states in self._states.items():
                 source, target = batch.block_table[group].get_cpu_tensor()[row, [old, new]].tolist()
                 for state in states:

@@ -29,7 +29,7 @@ def is_eight_bit(config: Config) -> bool:
     model = config.model_config
     stored, method = model.model_arch_config.quantization_config or {}, model.quantization
     # With settings of its own, or none in the checkpoint, vLLM quantizes as it loads.
-    if model.quantization_config or stored.get("quant_method") != method:
+    if getattr(model, "quantization_config", None) or stored.get("quant_method") != method:
         return False
     if stored.get("moe_sparsity_config"):  # vLLM's own kernels stand in for the pruned experts
         return False

@@ -1,0 +1,1 @@
+"""KV connectors, and the host's memory as a second cache."""

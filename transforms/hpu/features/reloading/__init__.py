@@ -1,0 +1,1 @@
+"""Sleep, and new weights for a running engine."""

@@ -16,7 +16,7 @@ COLUMNS = {"b": [1, 1, 0, 0, 0, 0], "a": [0, 0, 0, 0, 1, 1], "-": [0] * 6}
 def test_the_masks_are_told_the_layout(all_code_is_known):
     text = forged(TRANSFORM)
     assert "_configure_lora(chunk, ids, True, work.num_scheduled_tokens, finishing)" in text
-    assert "_configure_lora(decoded, decoding, False, work.num_scheduled_tokens)" in text
+    assert "_configure_lora(decoded.token_ids, decoding, False, work.num_scheduled_tokens)" in text
     assert "def _configure_lora" not in text
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ....runtime.plugin import passes
 from ....runtime.plugin.runner import Runner
 
 
@@ -31,7 +32,8 @@ class LoraRows(Runner):
 
         adapters = {name: self.requests[name].lora_request for name in request_ids}
         ids = {name: adapter.lora_int_id if adapter else 0 for name, adapter in adapters.items()}
-        spans = zip(request_ids, _spans(token_ids, request_ids, is_prompt, scheduled), strict=True)
+        sizes = passes.spans(token_ids, request_ids, is_prompt, scheduled)
+        spans = zip(request_ids, sizes, strict=True)
         of_tokens = _padded([ids[name] for name, n in spans for _ in range(n)], token_ids.numel())
         mapping = LoRAMapping(of_tokens, list(ids.values()), is_prefill=False)
         self.set_active_loras(list(adapters.values()), mapping)
@@ -70,22 +72,6 @@ class LoraRows(Runner):
         )
         columns = takes.repeat_interleave(self.lora_config.max_lora_rank, dim=1)
         return columns.to(self.lora_config.lora_dtype).to(self.device)
-
-
-def _spans(
-    token_ids: torch.Tensor,
-    request_ids: Sequence[str],
-    is_prompt: bool,
-    scheduled: Mapping[str, int] | None,
-) -> list[int]:
-    """How many tokens each request takes up, with its padding."""
-    if scheduled is not None:
-        counts = [scheduled[name] for name in request_ids]
-        if not is_prompt:  # each has room for the longest run of draft tokens
-            return [max(counts)] * len(counts)
-        if len(token_ids) < len(counts):  # merged prompts follow each other in one row
-            return counts
-    return [token_ids.shape[1]] * len(request_ids)
 
 
 def _padded(adapter_ids: list[int], length: int) -> list[int]:

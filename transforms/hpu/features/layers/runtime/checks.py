@@ -51,6 +51,9 @@ class CheckedLayers(Runner):
             yield "sliding windows of several sizes"
         if any(getattr(it, "variance_size_override", None) for it in model.modules()):
             yield "a norm over a part of its input"
+        mappers = (getattr(it, "hf_to_vllm_mapper", None) for it in model.modules())
+        if any("experts.fc1" in it.orig_to_new_substr for it in mappers if it):
+            yield "experts that this vLLM misnames as it loads them"
         # The Transformers backend would run such layers with no state.
         kinds = getattr(self.vllm_config.model_config.hf_text_config, "layer_types", None) or ()
         if _WITH_STATE.intersection(kinds) and not any(hasattr(it, "mamba_type") for it in layers):
@@ -104,10 +107,8 @@ def _of_experts(layer: Layer, router: object) -> Iterator[str]:
         yield f"experts that are scored by {layer.scoring_func}"
     if layer.apply_router_weight_on_input and layer.top_k > 1:
         yield "several experts for a token that each weigh their input"
-    if (
-        activation == "swigluoai_uninterleave"
-    ):  # the plugin computes it, with the config's constants
-        return
+    if activation == "swigluoai_uninterleave":
+        return  # the plugin computes it, with the config's constants
     if activation not in (["swigluoai"] if layer.moe_config.has_bias else _PLAIN):
         yield f"experts with the activation {activation}{' and biases' * layer.moe_config.has_bias}"
     for name, usual in _CONSTANTS.items():

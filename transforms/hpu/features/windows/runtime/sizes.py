@@ -23,9 +23,8 @@ def take_from_layers(runner: Runner) -> None:
             kernels.sliding_window = None
     if len(sizes) == 1 and not runner.use_merged_prefill:
         [size] = sizes
-        config.cache_config.sliding_window = config.model_config.hf_text_config.sliding_window = (
-            size
-        )
+        config.cache_config.sliding_window = size
+        config.model_config.hf_text_config.sliding_window = size
         runner.sliding_window, runner.interleaved_sliding_window = size, True
 
 

@@ -13,7 +13,7 @@ from forge_transforms.hpu.verify.serving.engines import VARIABLES
 from tests.support.environments import with_transformers
 from tests.support.families import FAMILIES, config, saved
 from tests.support.traffic import pair
-from tests.support.twins import judged
+from tests.support.twins import assert_right, judged
 from tests.support.verifying import simulate_script, verify
 
 CACHING = "--enable-prefix-caching"
@@ -27,23 +27,23 @@ each_family = pytest.mark.parametrize("family", FAMILIES)
 each_kind = pytest.mark.parametrize("family", KINDS_OF_LAYER)
 
 
-def assert_right(check, events="chunked prompts"):
-    assert check["result"] == "right", check["detail"] + check["trace"]
-    assert events in check["detail"]
+def text_only(env, settings, *options, **variables):
+    """`test_features.py` shows them images."""
+    return judged(env, settings, "--language-model-only", *options, **variables)
 
 
 @pytest.mark.every_release
 @each_family
 @on_both
 def test_by_default(version, family):
-    assert_right(judged(pair("forged", version), FAMILIES[family], CACHING), EVENTS)
+    assert_right(text_only(pair("forged", version), FAMILIES[family], CACHING), EVENTS)
 
 
 @pytest.mark.every_release
 @each_family
 @on_both
 def test_with_contiguous_paged_attention(version, family):
-    assert_right(judged(pair("forged", version), FAMILIES[family], **CONTIGUOUS))
+    assert_right(text_only(pair("forged", version), FAMILIES[family], **CONTIGUOUS))
 
 
 @pytest.mark.every_release
@@ -51,14 +51,14 @@ def test_with_contiguous_paged_attention(version, family):
 @each_kind
 @on_both
 def test_compiled_and_on_two_cards(version, family, option):
-    assert_right(judged(pair("forged", version), FAMILIES[family], CACHING, option), EVENTS)
+    assert_right(text_only(pair("forged", version), FAMILIES[family], CACHING, option), EVENTS)
 
 
 @pytest.mark.every_release
 @each_kind
 @pytest.mark.parametrize("version", PORTED[:-1])
 def test_on_the_releases_in_between(version, family):
-    assert_right(judged(pair("forged", version), FAMILIES[family], CACHING), EVENTS)
+    assert_right(text_only(pair("forged", version), FAMILIES[family], CACHING), EVENTS)
 
 
 @pytest.mark.every_release
@@ -67,7 +67,7 @@ def test_on_the_releases_in_between(version, family):
 @on_both
 def test_with_each_end_of_the_allowed_transformers(version, resolution, family):
     env = pair("forged", version, partial(with_transformers, resolution))
-    check = judged(env, FAMILIES[family])
+    check = text_only(env, FAMILIES[family])
     if (version, resolution, family) == (DEFAULT, "lowest-direct", "deepseek-v2"):
         assert check["result"] == "cannot-judge"  # transformers 5.5 itself gets it wrong
         check = judged(env, config("deepseek_v2", "DeepseekV2ForCausalLM", **UNSTRETCHED))
@@ -88,6 +88,10 @@ def test_mistrals_own_format_with_contiguous_paged_attention(version, tmp_path):
     assert_right(simulate_script(env, "tiny_mistral_format.py", tmp_path, **variables))
 
 
+def test_chunks_and_a_window_that_end_within_blocks():
+    assert_right(text_only(pair("forged"), FAMILIES["gemma4"], "--max-num-batched-tokens=200"))
+
+
 def test_a_window_without_the_fused_attention():
     check = judged(pair("forged"), FAMILIES["gemma3-text"], VLLM_PROMPT_USE_FUSEDSDPA="false")
     assert_right(check)
@@ -95,7 +99,7 @@ def test_a_window_without_the_fused_attention():
 
 @pytest.mark.parametrize(("family", "fault"), [("gpt-oss", "shape"), ("llama4", "logprob is off")])
 def test_the_stock_pair_is_wrong(family, fault):
-    check = judged(pair("stock"), FAMILIES[family])
+    check = text_only(pair("stock"), FAMILIES[family])
     assert (check["result"], fault in check["detail"]) == ("wrong", True), check["detail"]
 
 

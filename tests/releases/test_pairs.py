@@ -12,7 +12,11 @@ from tests.support.releases import forge
 from tests.support.wheels import contents
 
 VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
-_UP_TO_24 = {"plugin-minimax-calls", "plugin-older-transformers"}
+_UP_TO_24 = {
+    *("plugin-eagle", "plugin-hybrid-drafts", "plugin-images", "plugin-lora-layers"),
+    *("plugin-minimax-calls", "plugin-offloading", "plugin-older-transformers"),
+    *("plugin-packed-weights", "plugin-reloading", "plugin-model-kinds"),
+}
 _UP_TO_21 = _UP_TO_24 | {"plugin-mla-context"}
 _UP_TO_19 = _UP_TO_21 | {"plugin-lora", "plugin-minimax", "plugin-retire-patches"}
 _ONLY_17 = {

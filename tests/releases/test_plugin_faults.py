@@ -127,9 +127,3 @@ def test_warm_up_stops_near_the_cache_and_a_larger_batch_still_runs(run):
 def test_a_prompt_that_is_streamed_in_parts(run):
     errors = run("tiny_streamed_input.py")
     assert max(errors) < TOKEN_TOLERANCE, errors
-
-
-def test_a_drafter_beside_a_sliding_window(run):
-    alone, with_drafts = run("tiny_eagle.py", VLLM_SKIP_WARMUP="true")
-    assert with_drafts == alone
-    assert len(alone) == 6

@@ -24,7 +24,10 @@ from tests.support.traffic import VERSION, pair, send
 FIRST_WAVES, ALL_WAVES = 40, 100  # requests for each engine, without and with --every-release
 MORE_ON_THE_OLDEST = {"async": 400, "sync": 200, "ngram": 300, "lora": 200}
 # A warm-up takes a minute, and `verify --serving` has sent a compiled engine traffic on both pairs.
-SLOW = dict.fromkeys(["compiled", "compiled-defaults"], pytest.mark.every_release)
+# Sleep and reloading happen before the traffic.
+SLOW = dict.fromkeys(
+    ["compiled", "compiled-defaults", "sleeping", "reloaded"], pytest.mark.every_release
+)
 SERVING = sorted(ENGINES.keys() - {"prompt-embeds"})
 COUNTING = "tests.releases.scripts.counted_traffic"
 # The shipped modules that import torch, and run no operator of their own in this traffic.
@@ -37,21 +40,28 @@ ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
     *("plugin/batching/inputs", "plugin/batching/merged_prefill", "plugin/drafts/rows"),
     *("plugin/lora/rows", "plugin/pooling/runner", "sampling/shapes", "expert_bias"),
     *("plugin/hybrid/qwen_text", "plugin/hybrid/states", "plugin/quantization/mxfp4"),
+    *("plugin/images/positions", "plugin/quantization/cache", "plugin/quantization/repacking"),
+    "plugin/reloading/weights",
 }
 NO_ARITHMETIC = {
     *("compiling", "lora", "memory", "streams", "plugin/caches", "plugin/configs", "plugin/parts"),
     *("plugin/runner", "plugin/step", "plugin/health/worker", "plugin/warm_up/guards"),
     *("plugin/sampling/custom", "plugin/sampling/requests", "plugin/layers/checks", "unused_norms"),
+    *("plugin/offloading/transfers", "plugin/passes", "plugin/quantization/packed_config"),
+    "plugin/requests",
 }
 
 
 @cache
-def sent(version, engine, seed, count):
+def counted(version, *arguments):
     """The exit status, the report, and each operator that ran: its caller, its name, its type."""
     with tempfile.NamedTemporaryFile("r") as file:
-        arguments = file.name, engine, "--seed", seed, "--count", count
-        status, report = send(pair("forged", version), *arguments, program=COUNTING)
+        status, report = send(pair("forged", version), file.name, *arguments, program=COUNTING)
         return status, report, {tuple(it) for line in file for it in json.loads(line)}
+
+
+def sent(version, engine, seed, count):
+    return counted(version, engine, "--seed", seed, "--count", count)
 
 
 def traffic(version, engine, config):
@@ -76,8 +86,9 @@ def forges_operators(version, config):
     """By file, those of the lines that the stock wheels do not have."""
     site, found = pair("forged", version).site_packages, defaultdict(set)
     stock = cache(lambda path: stock_lines(version, path))
-    for engine in {*SERVING} - SLOW.keys():
-        for caller, *entry in sent(*traffic(version, engine, config))[2]:
+    runs = [sent(*traffic(version, engine, config)) for engine in {*SERVING} - SLOW.keys()]
+    for *_, operators in [*runs, counted(version, "twins")]:
+        for caller, *entry in operators:
             file, _, line = caller.rpartition(":")
             if Path(file).is_relative_to(site):
                 path = str(Path(file).relative_to(site))

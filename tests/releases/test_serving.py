@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from forge_transforms.hpu.verify.interpreter import Interpreter
-from forge_transforms.hpu.verify.serving.features import FEATURES
+from forge_transforms.hpu.verify.serving.features import FEATURES, TWIN_FEATURES
 from forge_transforms.hpu.verify.traffic import try_features
 from tests.support.model import real_model
 from tests.support.releases import ROOT
@@ -40,7 +40,9 @@ def verified(name):
 def served(name):
     """The exit status, and each feature's check."""
     status, _, checks = verified(name)
-    return status, {feature.name: checks[f"serving {feature.name}"] for feature in FEATURES}
+    return status, {
+        feature.name: checks[f"serving {feature.name}"] for feature in (*FEATURES, *TWIN_FEATURES)
+    }
 
 
 @cache

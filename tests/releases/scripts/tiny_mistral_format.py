@@ -93,7 +93,7 @@ def main(folder, *options):
     prepare(on_card=False)
     real = {"model_type": "mistral4", "first_k_dense_replace": 1, "rope_parameters": ROPE}
     (folder / "real.json").write_text(json.dumps(real | {"max_position_embeddings": 8192 * FACTOR}))
-    twin = Twin(str(folder / "real.json"), folder, trusts_code=False)
+    twin = Twin(str(folder / "real.json"), folder, {})
     config, weights = folder / "config.json", folder / "model.safetensors"
     (folder / "params.json").write_text(json.dumps(params(json.loads(config.read_text()))))
     stored = {renamed(name): it.clone() for name, it in unfused(load_file(weights))}

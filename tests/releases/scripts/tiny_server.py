@@ -20,18 +20,18 @@ FLAGS = (
     "--num-gpu-blocks-override=32 --enable-lora --max-loras=2 --max-lora-rank=8 "
     "--enable-prompt-embeds"
 )
+WITHOUT_ADAPTERS = "--no-enable-lora", "--no-enable-prompt-embeds"
 PROMPT = random_tokens(20, 0)
 GREEDY = {"prompt": PROMPT, "temperature": 0, "ignore_eos": True, "return_token_ids": True}
 STREAM_LENGTH = 300
 
 
 @contextmanager
-def serving(model, *flags):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        host, port = unused.getsockname()
-    command = ["vllm", "serve", model, f"--host={host}", f"--port={port}", *FLAGS.split(), *flags]
-    server = subprocess.Popen(command, env={**os.environ, "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"})
+def serving(model, *flags, program=("vllm", "serve"), **variables):
+    host, port = "127.0.0.1", free_port()
+    command = [*program, model, f"--host={host}", f"--port={port}", *FLAGS.split(), *flags]
+    variables = {**os.environ, "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1", **variables}
+    server = subprocess.Popen(command, env=variables)
     try:
         with httpx.Client(base_url=f"http://{host}:{port}", timeout=300, trust_env=False) as client:
             deadline = time.monotonic() + 600
@@ -43,6 +43,11 @@ def serving(model, *flags):
     finally:
         server.terminate()
         server.wait(60)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]
 
 
 def is_healthy(client):

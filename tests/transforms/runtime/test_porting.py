@@ -57,16 +57,13 @@ def test_only_a_plain_softmax_stays_with_the_plain_router(score, bias, is_groupe
     assert layer.use_grouped_topk is is_grouped
 
 
-def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=False, **model):
+def config(connector=None, loader="auto", tolerant=False, **model):
     flags = "multimodal_config is_hybrid use_mla"
     plain = dict.fromkeys(flags.split())
     return Object(
         model_config=Object(**plain | {"architectures": ["Plain"], "quantization": None} | model),
-        cache_config=Object(cache_dtype=cache, kv_offloading_size=None),
-        speculative_config=drafts and Object(method=drafts),
+        cache_config=Object(kv_offloading_size=None),
         kv_transfer_config=connector,
-        ec_transfer_config=None,
-        lora_config=True,
         load_config=Object(load_format=loader),
         parallel_config=Object(enable_fault_tolerance=tolerant),
     )
@@ -75,16 +72,13 @@ def config(drafts=None, connector=None, cache="auto", loader="auto", tolerant=Fa
 @pytest.mark.parametrize(
     ("settings", "feature"),
     [
-        ({"drafts": "eagle"}, "EAGLE"),
-        ({"connector": True}, "KV connectors"),
-        ({"cache": "fp8_inc"}, "other quantization"),
-        ({"multimodal_config": Object(language_model_only=False)}, "multimodal models"),
+        ({"connector": Object(kv_connector="NixlConnector")}, "KV connectors"),
         ({"architectures": ["Special"]}, "model overrides"),
     ],
 )
 def test_a_refusal_names_the_feature_and_the_release(settings, feature):
-    text_only = Object(language_model_only=True)
-    served = config(drafts="ngram", is_hybrid=True, multimodal_config=text_only)
+    media = Object(language_model_only=False)
+    served = config(is_hybrid=True, multimodal_config=media, quantization="awq_hpu")
     unported.check_config(served, "0.1.2", ["Special"])
     with pytest.raises(ValueError, match=rf"{feature}.* 0\.1\.2"):
         unported.check_config(config(**settings), "0.1.2", ["Special"])
@@ -94,7 +88,6 @@ def test_a_refusal_names_the_feature_and_the_release(settings, feature):
     ("settings", "feature"),
     [
         ({"tolerant": True}, "fault tolerance"),
-        ({"use_mla": True}, "LoRA for MLA"),
         ({"loader": "ipc_cache"}, "weights shared between processes"),
         ({"loader": "model_share"}, "weights shared between processes"),
     ],

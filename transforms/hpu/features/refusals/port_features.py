@@ -14,7 +14,10 @@ from .refused_code import WITHOUT_REFUSED_CODE
 
 MULTI_MODEL_SERVER = "vllm_gaudi/entrypoints/openai/multi_model_api_server.py"
 
-PORTED = (features.EIGHT_BITS, features.HYBRIDS, features.MLA, features.TOOL_PARSERS)
+PORTED = (
+    *(features.EIGHT_BITS, features.HYBRIDS, features.MLA),
+    *(features.MULTIMODAL, features.TOOL_PARSERS),
+)
 REFUSED = [name for name in features.FEATURES if name not in PORTED]
 # vLLM's own model serves in place of each other override. Its model for this one needs a GPU.
 WITHOUT_STAND_IN = ("vllm_gaudi.models.minimax_m3",)
@@ -105,8 +108,8 @@ TRANSFORM = recipe(
         "vLLM's CUDA code would take its place."
     ),
     change=(
-        "Only ported features are imported, and the runner loses its paths for EAGLE. An engine "
-        "that needs another feature does not start, and names the release that has it."
+        "Only ported features are imported. An engine that needs another does not start, and "
+        "names the release that has it."
     ),
     not_needed=FITS,
     files=(PACKAGE.path, MODELS.path, PLATFORM.path, MULTI_MODEL_SERVER),

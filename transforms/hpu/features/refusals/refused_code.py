@@ -4,7 +4,7 @@ import ast
 
 from forge import Context
 
-from ...recipes import RUNNER, Delete, Never, Patch, Step, Unless, has
+from ...recipes import RUNNER, Never, Step, Unless, has
 
 MIXIN = "vllm.v1.worker.kv_connector_model_runner_mixin.KVConnectorModelRunnerMixin"
 PATCHES = RUNNER.module / "apply_model_specific_patches"
@@ -28,25 +28,7 @@ def _drop_connector_base(context: Context) -> None:
 
 
 WITHOUT_REFUSED_CODE: list[Step] = [
-    Never(RUNNER, "$_.use_eagle()"),
-    Never(RUNNER, "self.use_aux_hidden_state_outputs"),
-    Delete(
-        RUNNER, {"propose_eagle_decode": "c3e974c4e9af", "propose_eagle_prefill": "7691a393578e"}
-    ),
     Never(PATCHES, f"{_LLAMA4}.is_hpu_llama4_model($_)"),
     _leave_models_alone,
-    Unless(
-        has(MIXIN),
-        _drop_connector_base,
-        Patch(
-            RUNNER / "execute_model",
-            """
-            - if not has_kv_transfer_group() or $_:
-            -     return $nothing
-            + return $nothing
-
-            - return self.kv_connector_no_forward($*_)
-            """,
-        ),
-    ),
+    Unless(has(MIXIN), _drop_connector_base),
 ]

@@ -12,11 +12,11 @@ def probe() -> None:
     from vllm.config import KVTransferConfig
 
     connector = KVTransferConfig(kv_connector="NixlConnector", kv_role="kv_both")
-    awq = {"quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128}}
+    other = {"quantization_config": {"quant_method": "modelopt", "quant_algo": "FP8"}}
     expect(_refusal() == "", "a plain model is refused")
     refusals = {
         "KV connectors": _refusal(kv_transfer_config=connector),
-        "other quantization": _refusal(hf_overrides=awq),
+        "other quantization": _refusal(hf_overrides=other),
     }
     for feature, said in refusals.items():
         expect(feature in said and "newest vLLM" in said, f"of {feature}, it says {said!r}")

@@ -18,14 +18,11 @@ class RefusesCalls(Worker):
     def compute_weight_checksums(self) -> NoReturn:
         _refuse("checksums of the weights")
 
-    def reload_weights(self, *_: object, **__: object) -> NoReturn:
-        _refuse("changing the weights of a running engine")
-
     def reset_weights(self) -> NoReturn:
-        _refuse("changing the weights of a running engine")
+        _refuse("resetting the weights")
 
     def shutdown_weight_transfer_engine(self) -> NoReturn:
-        _refuse("changing the weights of a running engine")
+        _refuse("transferring weights from a trainer")
 
 
 def _refuse(feature: str) -> NoReturn:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator
 from typing import NoReturn
 
 from ....runtime.plugin.configs import Config
-from ...quantization.runtime import mxfp4
+from ...offloading.runtime import connectors
+from ...quantization.runtime import mxfp4, packed_schemes
 from ...quantization.runtime.schemes import is_eight_bit
 
 _EIGHT_BITS = "FP8 and W8A8 checkpoints"
@@ -31,7 +32,7 @@ def refuse(feature: str, release: str) -> NoReturn:
 
 
 def check_quantization(method: str, release: str) -> None:
-    if method not in ("fp8", "compressed-tensors", *mxfp4.METHODS):
+    if method not in ("fp8", "compressed-tensors", *mxfp4.METHODS, *packed_schemes.METHODS):
         refuse(f"other quantization ({method})", release)
 
 
@@ -48,8 +49,6 @@ def _never_had(config: Config) -> Iterator[str]:
     """What vLLM has gained since the plugin's own release."""
     if getattr(config.parallel_config, "enable_fault_tolerance", False):
         yield "fault tolerance"
-    if config.lora_config and config.model_config.use_mla:
-        yield "LoRA for MLA"
     # Such weights are in the form of vLLM's kernels, and the plugin would convert them again.
     is_shared = config.load_config.load_format in ("ipc_cache", "model_share")
     if is_shared or getattr(config, "model_share_config", None):
@@ -57,25 +56,20 @@ def _never_had(config: Config) -> Iterator[str]:
 
 
 def _of_settings(config: Config) -> Iterator[str]:
-    cache, drafts = config.cache_config, config.speculative_config
-    if config.kv_transfer_config or config.ec_transfer_config or cache.kv_offloading_size:
-        yield "KV connectors"
-    if drafts and drafts.method != "ngram":
-        yield f"EAGLE and other drafts than n-grams ({drafts.method})"
-    if cache.cache_dtype not in ("auto", "bfloat16"):
-        yield f"other quantization (a KV cache of {cache.cache_dtype})"
+    if others := [it for it in connectors.named(config) if it not in connectors.EVERYWHERE]:
+        yield f"KV connectors ({', '.join(others)})"
     if os.environ.get("QUANT_CONFIG"):
         yield "other quantization (QUANT_CONFIG)"
 
 
 def _of_model(config: Config, overridden: Collection[str]) -> Iterator[str]:
     model = config.model_config
-    if model.multimodal_config and not model.multimodal_config.language_model_only:
-        yield "multimodal models, unless with --language-model-only"
-    needs = {"hybrid models": model.is_hybrid, "MLA": model.use_mla}
+    has_media = model.multimodal_config and not model.multimodal_config.language_model_only
+    needs = {"hybrid models": model.is_hybrid, "MLA": model.use_mla, "multimodal models": has_media}
     yield from (name for name, is_needed in needs.items() if is_needed and name in _broken)
     yield from (f"model overrides ({name})" for name in model.architectures if name in overridden)
-    if model.quantization and not is_eight_bit(config):
-        yield f"other quantization (this kind of {model.quantization})"
-    if model.quantization and _EIGHT_BITS in _broken:
-        yield _EIGHT_BITS
+    if model.quantization not in (None, *packed_schemes.METHODS):
+        if not is_eight_bit(config):
+            yield f"other quantization (this kind of {model.quantization})"
+        if _EIGHT_BITS in _broken:
+            yield _EIGHT_BITS

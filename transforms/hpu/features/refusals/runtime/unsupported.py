@@ -1,10 +1,14 @@
 """Refuse by name what Intel's model runner would answer wrongly, or die of."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from ....runtime.plugin.configs import Config
 from ....runtime.plugin.requests import SamplingParams
+from ...drafts.runtime import head
+from ...offloading.runtime import connectors
+from ...quantization.runtime import settings
 
 Prompt = Mapping[str, Any]  # its keys differ by its type
 
@@ -21,7 +25,13 @@ def check_config(config: Config) -> None:
     global _largest_vocabulary, _longest_context
     if config.model_config is not None:
         _drop_needless_window(config)
-        if reasons := [*_against_model(config), *_against_settings(config)]:
+        settings.check(config.model_config.model_arch_config.quantization_config or {})
+        if reasons := [
+            *_against_model(config),
+            *_against_settings(config),
+            *_against_drafts(config),
+            *connectors.against(config),
+        ]:
             raise ValueError(" ".join(reasons))
         _largest_vocabulary = max(_largest_vocabulary, config.model_config.get_vocab_size())
         _longest_context = max(_longest_context, config.model_config.max_model_len)
@@ -70,15 +80,30 @@ def _against_model(config: Config) -> Iterator[str]:
 
 
 def _against_states(config: Config) -> Iterator[str]:
-    cache = config.cache_config
+    cache, method = config.cache_config, getattr(config.speculative_config, "method", None)
+    takes_ngrams = find_spec("vllm._forge.plugin.hybrid.revoking")  # if its transform was applied
     for flag, is_set in {
-        "--speculative-config": config.speculative_config,
+        f"Drafting by {method}": method and not (method == "ngram" and takes_ngrams),
         "--use-replayssm": getattr(cache, "use_replayssm", False),
         "--prefix-match-unit": getattr(cache, "prefix_match_unit", None),
         "--mamba-ssm-cache-dtype of 8 bits": cache.mamba_ssm_cache_dtype in ("fp8", "int8"),
     }.items():
         if is_set:
             yield f"{flag} is not supported on Gaudi for a model with states. Start without it."
+
+
+def _against_drafts(config: Config) -> Iterator[str]:
+    drafts = config.speculative_config
+    if not drafts or drafts.method == "ngram":
+        return
+    if not head.is_wanted(drafts):
+        yield f"Drafts by {drafts.method} are not supported on Gaudi. Use ngram, EAGLE or MTP."
+    elif drafts.method == "mtp" and (kind := head.kind(drafts)) not in head.OWN_HEADS:
+        yield f"This kind of MTP head is not supported on Gaudi: {kind}. Draft with ngram."
+    elif getattr(drafts, "parallel_drafting", False):
+        yield "parallel_drafting is not supported on Gaudi. Start without it."
+    elif config.model_config.is_moe and config.parallel_config.data_parallel_size > 1:
+        yield f"{drafts.method} is not supported on Gaudi with data parallelism over experts."
 
 
 def _merges_prompts() -> bool:
@@ -108,6 +133,10 @@ def _against_settings(config: Config) -> Iterator[str]:
             "--enable-return-routed-experts is not supported on Gaudi: the plugin records no "
             "routing. Start without it."
         )
+    if getattr(config.lora_config, "enable_tower_connector_lora", False):
+        yield "--enable-tower-connector-lora is not supported on Gaudi. Start without it."
+    if getattr(model.multimodal_config, "video_pruning_rate", None):
+        yield "--video-pruning-rate is not supported on Gaudi. Start without it."
     if getattr(config, "watermark_config", None):
         yield "Watermarking is not supported on Gaudi. Start without a watermark config."
     if model.runner_type == "pooling" and config.lora_config:

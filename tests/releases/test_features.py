@@ -213,8 +213,9 @@ def test_the_multi_model_server(tmp_path):
 
 
 @slow
-def test_a_prompt_goes_from_one_server_to_another_by_nixl(tmp_path):
-    env = pair("forged", make=partial(with_packages, ["nixl", "nixl-cu12"]))
+@pytest.mark.parametrize("version", [DEFAULT, "0.35.0", NEWEST])
+def test_a_prompt_goes_from_one_server_to_another_by_nixl(version, tmp_path):
+    env = pair("forged", version, partial(with_packages, ["nixl", "nixl-cu12"]))
     told = simulate_script(env, "tiny_nixl.py", tmp_path, afresh=True)
     assert (max(told["errors"]) < 0.3, told["received"] > 300) == (True, True), told
 

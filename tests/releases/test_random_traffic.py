@@ -41,7 +41,7 @@ ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
     *("plugin/lora/rows", "plugin/pooling/runner", "sampling/shapes", "expert_bias"),
     *("plugin/hybrid/qwen_text", "plugin/hybrid/states", "plugin/quantization/mxfp4"),
     *("plugin/images/positions", "plugin/quantization/cache", "plugin/quantization/repacking"),
-    "plugin/reloading/weights",
+    *("plugin/offloading/staging", "plugin/reloading/weights"),
 }
 NO_ARITHMETIC = {
     *("compiling", "lora", "memory", "streams", "plugin/caches", "plugin/configs", "plugin/parts"),

@@ -204,6 +204,7 @@ _RUNNER = """
             self.propose_draft_token_ids(work, accepted, metadata, hidden)
             if has_kv_transfer_group():
                 get_kv_transfer_group().clear_connector_metadata()
+            sent, received = self.get_finished_kv_transfers(work)
             self.done = KVConnectorOutput(finished_sending=sent, finished_recving=received)
             scores = self._get_prompt_logprobs_dict(kept, work)
             return ModelRunnerOutput(scores, logprobs=self._build_logprobs_output(parts, 1))

@@ -26,7 +26,7 @@ def test_an_older_tag_keeps_its_own_code():
 
 def test_every_step_reports_its_copies():
     text = forged(TRANSFORM)
-    assert "self.done = forge_transfers.report(sent, received)" in text
+    assert "self.done = self._report(sent, received)" in text
     assert [it for it in ("as_decodes", "kv_connector_no_forward") if it in text] == []
 
 

@@ -50,6 +50,7 @@ TRANSFORM = recipe(
         When(
             is_current,
             Extend(RUNNER, "offloading.transfers.Transfers"),
+            Extend(RUNNER, "offloading.staging.StagedBlocks"),
             Patch(
                 RUNNER / "execute_model",
                 """
@@ -63,8 +64,11 @@ TRANSFORM = recipe(
             Everywhere(
                 RUNNER / "sample_tokens",
                 """
+                - self.get_finished_kv_transfers($step)
+                + self._finished_transfers($step)
+
                 - KVConnectorOutput(finished_sending=$sent, finished_recving=$received)
-                + $transfers.report($sent, $received)
+                + self._report($sent, $received)
 
                 - if has_kv_transfer_group():
                 -     get_kv_transfer_group().clear_connector_metadata()

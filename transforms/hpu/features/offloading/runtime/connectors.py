@@ -13,8 +13,21 @@ EVERYWHERE = ("OffloadingConnector", "MultiConnector")
 _INTELS = ("Nixl", "LMCache")
 
 
-def named(config: Config) -> list[str]:
-    return [name for name, _, _ in _connectors(config)]
+def unported(config: Config) -> list[str]:
+    """Those that a vLLM later than the plugin's own cannot have."""
+    ported = (*EVERYWHERE, *["NixlConnector"] * is_staged(config))
+    return [name for name, _, _ in _connectors(config) if name not in ported]
+
+
+def is_staged(config: Config) -> bool:
+    """Whether NIXL is asked for through the host, on a vLLM for which forge has that."""
+    transfers = vars(config.kv_transfer_config) if config.kv_transfer_config else {}
+    kind = transfers.get("kv_connector"), transfers.get("kv_buffer_device")
+    if kind != ("NixlConnector", "cpu") or config.model_config.is_hybrid:
+        return False
+    from vllm.v1.worker.worker_base import WorkerBase
+
+    return hasattr(WorkerBase, "poll_kv_transfers") and not transfers.get("enable_kv_checksum")
 
 
 def against(config: Config) -> Iterator[str]:

@@ -11,6 +11,8 @@ from ....runtime.plugin.configs import Config
 from ....runtime.plugin.runner import Runner
 from ....runtime.plugin.step import Answer, Step
 
+Ids = set[str] | None
+
 
 class Transfers(Runner):
     def __init__(self, vllm_config: Config, *args: Any, **kwargs: Any) -> None:
@@ -33,18 +35,27 @@ class Transfers(Runner):
         connector.bind_connector_metadata(scheduler_output.kv_connector_metadata)
         with set_forward_context(None, self.vllm_config):
             connector.start_load_kv(get_forward_context())
-        done = report(*connector.get_finished(scheduler_output.finished_req_ids))
+        done = self._report(*self._finished_transfers(scheduler_output))
         return Answer([], {}, kv_connector_output=done)
 
+    def _finished_transfers(self, scheduler_output: Step) -> tuple[Ids, Ids]:
+        """A later vLLM also tells which requests have not got their blocks."""
+        if not has_kv_transfer_group():
+            return None, None
+        if not hasattr(connector := get_kv_transfer_group(), "get_transfer_results"):
+            sent, received = connector.get_finished(scheduler_output.finished_req_ids)
+            return sent, received
+        results = connector.get_transfer_results(scheduler_output.finished_req_ids)
+        self._failures = {"failed_recving": results.failed_recving}
+        return results.finished_sending, results.finished_recving
 
-def report(
-    finished_sending: set[str] | None, finished_recving: set[str] | None
-) -> KVConnectorOutput:
-    output = KVConnectorOutput(finished_sending=finished_sending, finished_recving=finished_recving)
-    if has_kv_transfer_group() and (connector := get_kv_transfer_group()).has_connector_metadata():
-        output.invalid_block_ids = connector.get_block_ids_with_load_errors()
-        output.kv_connector_stats = connector.get_kv_connector_stats()
-        output.kv_cache_events = connector.get_kv_connector_kv_cache_events()
-        output.kv_connector_worker_meta = connector.build_connector_worker_meta()
-        connector.clear_connector_metadata()
-    return output
+    def _report(self, sent: Ids, received: Ids) -> KVConnectorOutput:
+        failures = vars(self).pop("_failures", {})
+        output = KVConnectorOutput(finished_sending=sent, finished_recving=received, **failures)
+        if has_kv_transfer_group() and (it := get_kv_transfer_group()).has_connector_metadata():
+            output.invalid_block_ids = it.get_block_ids_with_load_errors()
+            output.kv_connector_stats = it.get_kv_connector_stats()
+            output.kv_cache_events = it.get_kv_connector_kv_cache_events()
+            output.kv_connector_worker_meta = it.build_connector_worker_meta()
+            it.clear_connector_metadata()
+        return output

@@ -56,7 +56,7 @@ def _never_had(config: Config) -> Iterator[str]:
 
 
 def _of_settings(config: Config) -> Iterator[str]:
-    if others := [it for it in connectors.named(config) if it not in connectors.EVERYWHERE]:
+    if others := connectors.unported(config):
         yield f"KV connectors ({', '.join(others)})"
     if os.environ.get("QUANT_CONFIG"):
         yield "other quantization (QUANT_CONFIG)"

@@ -24,7 +24,8 @@ RENAMED = {
     "Fp8BlockLinearKernel as Fp8BlockScaledMMLinearKernel",
     "PerTensorTorchFp8LinearKernel as PerTensorTorchFP8ScaledMMLinearKernel",
 }
-CALLED_FROM_OUTSIDE = {"register_utils", "start_profile", "stop_profile"}
+CALLED_FROM_OUTSIDE = {"__repr__", "register_utils", "start_profile", "stop_profile"}
+CALLED_IF_A_TRANSFORM_IS_SKIPPED = {"_get_model_type"}
 UNUSED = (messages.UnusedImport, messages.UnusedVariable)
 
 
@@ -95,7 +96,8 @@ def test_no_function_has_lost_its_callers(version):
 
     (stock, ours), shipped = plugins(version)
     before = {name for text in stock.values() for name in re.findall(r"def (\w+)", text)}
-    assert uncalled(ours, shipped.values()) & before - uncalled(stock) <= CALLED_FROM_OUTSIDE
+    lost = uncalled(ours, shipped.values()) & before - uncalled(stock)
+    assert lost <= CALLED_FROM_OUTSIDE | CALLED_IF_A_TRANSFORM_IS_SKIPPED
 
 
 def test_shipped_code_takes_no_untyped_runner_and_hides_no_state(version):

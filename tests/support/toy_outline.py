@@ -14,6 +14,7 @@ from tests.support import toy_layers
 
 _RUNNER = """
     import torch
+    import torch.nn.functional as F
     from vllm.distributed.kv_transfer.kv_connector.v1.offloading_connector import (
         OffloadingConnectorMetadata,
     )
@@ -224,6 +225,12 @@ _RUNNER = """
                 if len(drafts[i]) == 0:
                     drafts[i] = [-1]
             return drafts
+
+
+    class HpuKVConnectorModelRunnerMixin:
+        def get_finished_kv_transfers(work): ...
+
+        def maybe_wait_for_kv_save(): ...
 
 
     class HPUAttentionMetadataProcessor:

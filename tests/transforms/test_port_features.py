@@ -26,5 +26,5 @@ def test_a_ported_feature_is_loaded_so_that_it_cannot_stop_the_others():
 def test_the_runner_loses_the_code_of_refused_features():
     text = forged(TRANSFORM)
     assert [
-        it for it in ("llama4", "qwen", "KVConnectorModelRunnerMixin", "False:") if it in text
+        it for it in ("llama4", "qwen", "(KVConnectorModelRunnerMixin", "False:") if it in text
     ] == []

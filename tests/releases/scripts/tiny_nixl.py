@@ -1,4 +1,4 @@
-"""One server computes a prompt, and another decodes it after NIXL has brought its blocks: FOLDER."""
+"""One server computes a prompt, and NIXL brings its blocks to another, which decodes: FOLDER."""
 
 import json
 import sys

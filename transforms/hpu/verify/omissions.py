@@ -33,7 +33,7 @@ def omissions(
     if request.like:
         yield (
             "the real model",
-            "its own weights and tokenizer, the memory that it needs, and images",
+            "its own weights, tokenizer and processor, and the memory that it needs",
         )
     if not runs_probes(request):
         yield "the transforms", "their probes run without --like"
@@ -49,7 +49,7 @@ def omissions(
         yield "compiled mode", "no model is compiled, and lazy mode and HPU graphs are not tried"
     yield "several cards", "everything runs on one device"
     if served:
-        yield "request features", "images, draft models and the HTTP server"
+        yield "request features", "audio, MTP, NIXL and the HTTP server"
     else:
         yield "request features", _features(bool(request.model) and not environment.why_no_card)
 

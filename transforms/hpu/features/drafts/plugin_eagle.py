@@ -34,7 +34,6 @@ TRANSFORM = recipe(
     retire="When the plugin passes `forge verify --serving` without it.",
     not_needed=OLDER_TAG,
     files=(PROPOSER.path,),
-    requires=("plugin-drafts",),
     rules=[
         When(
             is_current,

@@ -11,7 +11,7 @@ TRANSFORM = recipe(
     change="They take the drafts one by one. The runner puts back the last accepted token's state.",
     retire="When the plugin's layers take drafts.",
     not_needed=OLDER_TAG,
-    requires=("plugin-hybrid-states", "plugin-drafts"),
+    requires=("plugin-hybrid-states",),
     rules=[
         When(
             is_current,

@@ -30,7 +30,6 @@ TRANSFORM = recipe(
     ),
     retire="When the plugin passes `forge verify --serving` without it.",
     not_needed=OLDER_TAG,
-    requires=("plugin-lora-rows",),
     rules=[
         When(
             is_current,
@@ -87,6 +86,7 @@ TRANSFORM = recipe(
             ),
             Delete(QWEN, {"get_hf_processor": "e576278d7d0c"}),
             Never(DECODES, "self.uses_mrope"),
+            Patch(RUNNER.module, "- import torch.nn.functional as F"),
             Patch(
                 DECODES,
                 """

@@ -4,6 +4,7 @@ from ...recipes import (
     PACKAGE,
     RUNNER,
     SHIPPED,
+    Delete,
     DeleteModule,
     Everywhere,
     Extend,
@@ -16,6 +17,7 @@ from ...recipes import (
 from ...rules.tags import OLDER_TAG, is_current
 
 REGISTER = PACKAGE / "register_ops"
+MIXIN = Place(RUNNER.path, "HpuKVConnectorModelRunnerMixin")
 SORTING = RUNNER / "_get_prompts_and_decodes"
 JOBS = (
     "vllm.distributed.kv_transfer.kv_connector.v1.offloading_connector.OffloadingConnectorMetadata"
@@ -45,7 +47,6 @@ TRANSFORM = recipe(
     ),
     retire="When the plugin passes `forge verify --serving` without it.",
     not_needed=OLDER_TAG,
-    requires=("plugin-inputs",),
     rules=[
         When(
             is_current,
@@ -74,6 +75,7 @@ TRANSFORM = recipe(
                 -     get_kv_transfer_group().clear_connector_metadata()
                 """,
             ),
+            Delete(MIXIN, {"get_finished_kv_transfers": "34fabf86ba42"}),
             # A request with a hit on the host may have a long prompt left.
             Never(SORTING, f"isinstance($_, {JOBS})"),
             Patch(
@@ -87,7 +89,8 @@ TRANSFORM = recipe(
                 REGISTER,
                 f"""
                   import vllm_gaudi.ops.hpu_attention
-                + import {SHIPPED}.offloading.host_cache  # noqa: F401
+                + from {SHIPPED}.offloading import host_cache
+                + host_cache.register()
                 """,
             ),
             DeleteModule(Place("vllm_gaudi/v1/kv_offload/worker/cpu_hpu.py"), REGISTER, _COPYING),

@@ -17,7 +17,9 @@ _offloaded = partial(Feature, engine="offloading", needs_newest_tag=True)
 
 def _request(prompt: list[int], arrives: int, count: int = 4, **params: object) -> Request:
     params |= {"temperature": 0, "max_tokens": count, "ignore_eos": True, "logprobs": 3}
-    return Request(prompt, params, arrives=arrives)
+    # A hit must not wait for the end of the long request that comes first.
+    due = arrives + 8 if arrives > _FORGETTING.start else None
+    return Request(prompt, params, arrives=arrives, due=due)
 
 
 def _prompts(random: Random) -> Wave:

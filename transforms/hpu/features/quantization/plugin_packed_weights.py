@@ -29,7 +29,8 @@ TRANSFORM = recipe(
                 REGISTER,
                 """
                   import vllm_gaudi.ops.hpu_fused_moe
-                + import vllm._forge.plugin.quantization.packed_config  # noqa: F401
+                + from vllm._forge.plugin.quantization import packed_config
+                + packed_config.register()
                 """,
             ),
             DeleteModule(Place("vllm_gaudi/ops/hpu_awq.py"), REGISTER, _AWQ),

@@ -82,7 +82,7 @@ TRANSFORM = Transform(
         "cannot read."
     ),
     change=(
-        "The 4-bit code, whose checkpoints are refused at start, no longer stops the import. vLLM "
+        "The 4-bit code, which forge's own replaces, no longer stops the import. vLLM "
         "refuses experts whose blocks do not divide among the cards, as it did before."
     ),
     retire="When Intel releases a plugin for this vLLM.",

@@ -33,6 +33,8 @@ class Judge:
         if self.engine.embeds:
             self._check_embedding(request, answer)
             return
+        if request.due and (start := int(answer.steps[0].partition(":")[0])) > request.due:
+            raise Wrong(f"it arrived at step {request.arrives}, and waited until step {start}")
         wanted = request.params.get("n", 1)
         if not answer.aborted and sorted(answer.completions) != list(range(wanted)):
             raise Wrong(f"{len(answer.completions)} completions, not {wanted}")

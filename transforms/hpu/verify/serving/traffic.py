@@ -47,6 +47,8 @@ class Request:
     """It is sent in place of the prompt, which is what vLLM should make of it."""
     arrives: int = 0
     """The step before which it is added."""
+    due: int | None = None
+    """The step by which it must have started."""
     aborted_after: int | None = None
     """A number of steps."""
 

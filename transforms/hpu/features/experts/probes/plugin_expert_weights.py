@@ -25,6 +25,7 @@ def probe_bias() -> None:
         return
     method = object.__new__(Method := hpu_fused_moe.HPUUnquantizedFusedMoEMethod)
     vars(method).update(has_moe_quant_config=False, model_type="ernie4_5_moe")
+    method.moe = SimpleNamespace(has_bias=False)
     layer = _layer(
         e_score_correction_bias=torch.tensor([0.0, 1, 0, 1], device="hpu"),
         routed_scaling_factor=1.0,
@@ -44,7 +45,7 @@ def _total_weight(route: Any, renormalize: bool) -> float:
     """Of two experts out of four that are equally good."""
     tokens = torch.zeros(1, 4, device="hpu")
     layer = _layer(renormalize=renormalize)
-    route(mock.Mock(model_type="olmoe"), layer, tokens, tokens)
+    route(mock.Mock(model_type="olmoe", moe=SimpleNamespace(has_bias=False)), layer, tokens, tokens)
     return float(layer.moe_op.call_args.args[2].sum())
 
 

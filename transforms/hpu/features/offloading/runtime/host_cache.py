@@ -115,4 +115,5 @@ class HostCache:
         return [it.view(-1, size, *it.shape[1:]) for it in {id(it): it for it in parts}.values()]
 
 
-offloading_connector.OffloadingConnectorWorker = HostCache
+def register() -> None:
+    offloading_connector.OffloadingConnectorWorker = HostCache

@@ -110,5 +110,6 @@ class TensorsConfig(PackedConfig):
     names = ("wna16_hpu",)
 
 
-for _kind in (AwqConfig, GptqConfig, TensorsConfig):
-    register_quantization_config(_kind.get_name())(_kind)
+def register() -> None:
+    for kind in (AwqConfig, GptqConfig, TensorsConfig):
+        register_quantization_config(kind.get_name())(kind)

@@ -60,7 +60,6 @@ _COMPLETED = {
         "mla_scale_kv_lora": True,
     },
     "minimax_m3_vl": {
-        "text_config": {"hidden_act": "swigluoai"},
         "vision_config": {
             "img_token_compression_config": {"spatial_merge_size": 2, "temporal_patch_size": 2}
         },

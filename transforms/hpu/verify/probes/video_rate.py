@@ -1,13 +1,18 @@
 """The frame rate of a video reaches the processor of Qwen2.5-VL."""
 
+import sys
 from unittest.mock import Mock
 
 import torch
 
 from . import expect
+from ._support import has_module
 
 
 def probe() -> None:
+    if not has_module("torchvision"):  # vLLM's model imports these, and the probe calls neither
+        for kind in ("image", "video"):
+            sys.modules[f"transformers.models.qwen2_vl.{kind}_processing_qwen2_vl"] = Mock()
     from vllm.model_executor.models.qwen2_5_vl import Qwen2_5_VLProcessingInfo
 
     parser = Qwen2_5_VLProcessingInfo(Mock()).get_data_parser()

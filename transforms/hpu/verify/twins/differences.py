@@ -6,6 +6,7 @@ from .weights import Network
 
 _AT_START = {
     r"Config' object has no attribute '(\w+)'": "the config lacks `{}`, which vLLM reads",
+    r"Unsupported activation: silu": "transformers rewrites this model's config as it saves it",
     r"Cannot find any model weights": "vLLM reads other files than transformers saves",
     r"Can't load \w+ processor|has no attribute \w+_token": "the twin has no processor for vLLM",
     r"processor not available for text-only": "vLLM's model takes no images",

@@ -99,7 +99,7 @@ def _ended(end: Died | Refused) -> dict[str, str]:
         return _check("cannot-run", no_card, trace)
     if "failed to be inspected" in line:
         return _check("refused", "vLLM's code for it cannot be imported on Gaudi", trace)
-    if isinstance(end, Refused) and "support" in line:
+    if isinstance(end, Refused) and "support" in line and not misfit(line):
         return _check("refused", line, trace)
     if reason := misfit(line, trace):
         return _check("cannot-judge", reason, trace)

@@ -35,7 +35,7 @@ class StagedBlocks(Runner):
         on_host = torch.tensor(ids, dtype=torch.long, device="cpu")
         on_card = on_host.to(self.device)
         for name, buffer in (source if direction == "h2d" else target).items():
-            parts = self._in_blocks(layers[name].kv_cache)
+            parts = self._in_blocks(vars(layers[name])["kv_cache"])
             for part, place in zip(
                 parts, buffer.transpose(1, 2).chunk(len(parts), -1), strict=True
             ):

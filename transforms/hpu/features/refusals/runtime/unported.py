@@ -65,7 +65,9 @@ def _of_settings(config: Config) -> Iterator[str]:
 def _of_model(config: Config, overridden: Collection[str]) -> Iterator[str]:
     model = config.model_config
     has_media = model.multimodal_config and not model.multimodal_config.language_model_only
-    needs = {"hybrid models": model.is_hybrid, "MLA": model.use_mla, "multimodal models": has_media}
+    # The config of a part of a model may have no architecture, and then vLLM cannot tell this.
+    has_latents = model.architectures and model.use_mla
+    needs = {"hybrid models": model.is_hybrid, "MLA": has_latents, "multimodal models": has_media}
     yield from (name for name, is_needed in needs.items() if is_needed and name in _broken)
     yield from (f"model overrides ({name})" for name in model.architectures if name in overridden)
     if model.quantization not in (None, *packed_schemes.METHODS):

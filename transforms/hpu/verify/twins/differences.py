@@ -33,6 +33,7 @@ def misfit(line: str, trace: str = "") -> str | None:
     for pattern, reason in _AT_START.items():
         if found := re.search(pattern, line):
             return reason.format(*found.groups())
-    if "vllm/transformers_utils/configs/" in trace or _IN_A_CONSTRUCTOR.search(trace):
+    places = "vllm/transformers_utils/configs/", "validation error for ModelConfig"
+    if any(it in trace for it in places) or _IN_A_CONSTRUCTOR.search(trace):
         return "vLLM cannot read the config as transformers saves it"
     return None

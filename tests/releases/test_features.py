@@ -100,7 +100,7 @@ def test_eagles_drafts_are_those_of_a_reference(version, count, tmp_path):
 
 @slow
 @pytest.mark.parametrize("family", ["deepseek-v3", "glm4-moe"])
-@on_both
+@pytest.mark.parametrize("version", [DEFAULT, *PORTED])
 def test_a_models_own_mtp_head(version, family, tmp_path):
     model = saved(MODELS[family], tmp_path)
     (tmp_path / "twin").mkdir()

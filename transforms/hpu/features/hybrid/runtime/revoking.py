@@ -120,6 +120,7 @@ def _token_by_token(
     forward: Callable[..., Tensor], layer: Any, hidden_states: Tensor, *args: Any, **kwargs: Any
 ) -> Tensor:
     from vllm.forward_context import get_forward_context
+    from vllm_gaudi.extension.ops import LoraMask
 
     context = get_forward_context()
     whole = context.attn_metadata
@@ -128,7 +129,9 @@ def _token_by_token(
     working, saving = whole.load_indices_tensor, whole.store_indices_tensor
     group = torch.as_tensor(layer.cache_group_idx, device=working.device).view(1)
     tokens, outputs = torch.unflatten(hidden_states, 0, (-1, len(working))), []
+    adapters = LoraMask.getLoraMask()  # with a row for each token
     for at, blocks in enumerate(working):
+        LoraMask.setLoraMask(adapters if adapters is None else adapters[at :: len(working)])
         if at:
             source, target = (it.index_select(0, group)[0].long() for it in (blocks, saving[at]))
             _copy(layer.kv_cache, source, target)
@@ -137,6 +140,7 @@ def _token_by_token(
         )
         outputs.append(forward(layer, tokens[:, at].contiguous(), *args, **kwargs))
     context.attn_metadata = whole
+    LoraMask.setLoraMask(adapters)
     return torch.stack(outputs, 1).flatten(0, 1)
 
 

@@ -1,7 +1,8 @@
 """Ways to sample one step of a batch: forge's, vLLM's fall-back, and vLLM's Triton kernels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence, Sized
 from dataclasses import dataclass, field
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,9 +10,14 @@ import numpy as np
 import torch
 
 from transforms.hpu.features.sampling.runtime.draws import Method
-from transforms.hpu.features.sampling.runtime.requests import Options
+from transforms.hpu.features.sampling.runtime.settings import Options
 from transforms.hpu.features.sampling.runtime.steps import StepSampler
 from transforms.hpu.runtime.plugin.step import NewRequest, Step
+from transforms.hpu.runtime.sampling.shapes import upload
+
+# By a request's name for it, vLLM's name for the column of all requests.
+_PENALTIES = {f"{it}_penalty": f"{it}_penalties" for it in ("frequency", "presence", "repetition")}
+_COLUMNS = {name: name for name in ("temperature", "top_p", "top_k")} | _PENALTIES
 
 
 @dataclass(frozen=True)
@@ -74,16 +80,15 @@ class Forged:
         request = NewRequest(self.batch.req_ids[row], [], [], None, None, (), 0, None)
         self.step.scheduled_new_reqs.append(request)
 
-    def __call__(self, logits: torch.Tensor) -> Any:
+    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
         self.sampling.forget(self.step)
         self.step.scheduled_new_reqs.clear()
         self.sampling.begin(self.step, {})
-        tokens = self.sampling.sample(logits, self.batch.req_ids.copy(), self.batch)
-        return SimpleNamespace(sampled_token_ids=tokens)
+        return self.sampling.sample(logits, self.batch.req_ids.copy(), self.batch)
 
 
 class Upstream:
-    """vLLM's `Sampler`, with metadata that is already on the device."""
+    """vLLM's `Sampler`. Its settings go to the device when a request arrives, as in its runner."""
 
     def __init__(
         self,
@@ -96,41 +101,42 @@ class Upstream:
         from vllm.v1.sample.metadata import SamplingMetadata
         from vllm.v1.sample.sampler import Sampler
 
-        self.requests, self.sampler = requests, Sampler(logprobs_mode)
+        self.requests, self.sampler, self.device = requests, Sampler(logprobs_mode), device
+        self.vocab_size, self.update = vocab_size, processors.BatchUpdate
         params = [request.sampling_params for request in requests]
-
-        def column(name: str) -> torch.Tensor:
-            return torch.tensor([float(getattr(it, name)) for it in params], device=device)
-
         config = SimpleNamespace(scheduler_config=SimpleNamespace(max_num_seqs=len(params)))
         self.processors = [
             it(config, device, False) for it in processors.BUILTIN_LOGITS_PROCESSORS[:3]
         ]
-        self._add(range(len(params)))
-        longest = max(len(it.prompt_token_ids) for it in requests)
-        prompts = [[*it.prompt_token_ids, *[vocab_size] * longest][:longest] for it in requests]
-        self.mask = None
+        unset = Params()
+        self.columns = {
+            name: np.zeros(len(params), np.int32 if name == "top_k" else np.float32)
+            for name in _COLUMNS
+        }
+        self.used = [
+            name
+            for name in _COLUMNS
+            if any(getattr(it, name) != getattr(unset, name) for it in params)
+        ]
+        self.prompts = self.mask = None
+        if has_penalties := not {*self.used}.isdisjoint(_PENALTIES):
+            self.used = [*{*self.used, *_PENALTIES}]
+            longest = max(len(it.prompt_token_ids) for it in requests)
+            self.prompts = np.zeros((len(params), longest), np.int64)
         if any(it.allowed_token_ids for it in params):
             self.mask = torch.zeros(len(params), vocab_size, dtype=torch.bool, device=device)
-            for row in range(len(params)):
-                self._write_mask(row)
-        top_k = torch.tensor([it.top_k or vocab_size for it in params], dtype=torch.int32)
-        self.metadata = SamplingMetadata(
-            temperature=column("temperature"),
+        self.with_columns = partial(
+            SamplingMetadata,
+            **dict.fromkeys([*_COLUMNS.values(), "prompt_token_ids"]),
             all_greedy=not any(it.temperature for it in params),
             all_random=all(it.temperature for it in params),
-            top_p=column("top_p") if any(it.top_p < 1 for it in params) else None,
-            top_k=top_k.to(device) if any(it.top_k for it in params) else None,
-            generators={},
+            generators={
+                row: torch.Generator(device).manual_seed(it.seed)
+                for row, it in enumerate(params)
+                if it.seed is not None
+            },
             max_num_logprobs=max((it.logprobs for it in params if it.logprobs), default=None),
-            no_penalties=all(
-                (it.repetition_penalty, it.frequency_penalty, it.presence_penalty) == (1, 0, 0)
-                for it in params
-            ),
-            prompt_token_ids=torch.tensor(prompts, device=device),
-            frequency_penalties=column("frequency_penalty"),
-            presence_penalties=column("presence_penalty"),
-            repetition_penalties=column("repetition_penalty"),
+            no_penalties=not has_penalties,
             output_token_ids=[it.output_token_ids for it in requests],
             allowed_token_ids_mask=self.mask,
             bad_words_token_ids={
@@ -140,36 +146,52 @@ class Upstream:
             },
             logitsprocs=processors.LogitsProcessors(self.processors),
         )
+        self._add(range(len(params)))
 
     def renew(self, row: int) -> None:
         self._add([row])
-        self._write_mask(row)
 
-    def __call__(self, logits: torch.Tensor) -> Any:
+    def output(self, logits: torch.Tensor) -> Any:
         for processor in self.processors:
             processor.update_state(None)
         return self.sampler(logits, self.metadata)
 
+    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
+        tokens: torch.Tensor = self.output(logits).sampled_token_ids
+        return tokens
+
     def _add(self, rows: Sequence[int]) -> None:
-        from vllm.v1.sample.logits_processor import BatchUpdate
-
-        requests = [(row, self.requests[row]) for row in rows]
-        added = [(row, *vars(request).values()) for row, request in requests]
+        for row in rows:
+            self._write(row, self.requests[row])
+        added = [(row, *vars(self.requests[row]).values()) for row in rows]
+        update = self.update(len(self.requests), (), added, ())
         for processor in self.processors:
-            processor.update_state(BatchUpdate(len(self.requests), (), added, ()))
+            processor.update_state(update)
+        sent = {_COLUMNS[name]: upload(self.columns[name], self.device) for name in self.used}
+        if self.prompts is not None:
+            sent["prompt_token_ids"] = upload(self.prompts, self.device)
+        self.metadata = self.with_columns(**sent)
 
-    def _write_mask(self, row: int) -> None:
-        allowed = self.requests[row].sampling_params.allowed_token_ids
-        if allowed and self.mask is not None:
-            mask = torch.ones(self.mask.shape[1], dtype=torch.bool)
-            mask[allowed] = False
+    def _write(self, row: int, request: Request) -> None:
+        params, prompt = request.sampling_params, request.prompt_token_ids
+        for name, column in self.columns.items():
+            column[row] = getattr(params, name)
+        self.columns["top_k"][row] = params.top_k or self.vocab_size
+        if self.prompts is not None:
+            self.prompts[row, : len(prompt)], self.prompts[row, len(prompt) :] = (
+                prompt,
+                self.vocab_size,
+            )
+        if params.allowed_token_ids and self.mask is not None:
+            mask = torch.ones(self.vocab_size, dtype=torch.bool)
+            mask[params.allowed_token_ids] = False
             self.mask[row].copy_(mask, non_blocking=True)
 
 
 class WithTriton(Upstream):
     """The same with Triton's top-k and top-p. vLLM takes it from 8 rows on."""
 
-    def __call__(self, logits: torch.Tensor) -> Any:
+    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
         from vllm.v1.sample.ops import topk_topp_sampler
 
         topk_topp_sampler.HAS_TRITON = True
@@ -180,21 +202,26 @@ class WithTriton(Upstream):
 
 
 class TritonBias:
-    """Triton's bias kernel, then the best token. Its tables are never written again."""
+    """Triton's bias kernel, then the best token. A request that arrives uploads its lists."""
 
     def __init__(
         self, requests: Sequence[Request], launch: Callable[..., None], device: torch.device
     ) -> None:
-        def table(rows: list[Any], width: int, dtype: torch.dtype = torch.int32) -> torch.Tensor:
-            return torch.tensor([[*row, *[0] * width][:width] for row in rows], dtype=dtype)
-
-        def counts(rows: list[Any]) -> torch.Tensor:
-            return torch.tensor([len(row) for row in rows], dtype=torch.int32)
-
         params = [request.sampling_params for request in requests]
         allowed = [it.allowed_token_ids or () for it in params]
         biases = [it.logit_bias or {} for it in params]
         stops = [it.all_stop_token_ids if it.min_tokens else () for it in params]
+        self.lists: list[tuple[torch.Tensor, Sequence[Collection[float]]]] = []
+
+        def table(
+            rows: Sequence[Collection[float]], width: int, dtype: torch.dtype = torch.int32
+        ) -> torch.Tensor:
+            self.lists.append((torch.zeros(len(rows), width, dtype=dtype, device=device), rows))
+            return self.lists[-1][0]
+
+        def counts(rows: Sequence[Sized]) -> torch.Tensor:
+            return torch.tensor([len(row) for row in rows], dtype=torch.int32)
+
         prompts = counts([it.prompt_token_ids for it in requests])
         arguments = (
             torch.arange(len(params), dtype=torch.int32),
@@ -206,11 +233,15 @@ class TritonBias:
             *(counts(stops), table(stops, 128)),
         )
         self.launch, self.arguments = launch, [it.to(device) for it in arguments]
+        for row in range(len(requests)):
+            self.renew(row)
 
     def renew(self, row: int) -> None:
-        pass
+        for table, rows in self.lists:
+            values = np.array([*rows[row]], np.float32 if table.is_floating_point() else np.int32)
+            table[row, : len(values)].copy_(torch.from_numpy(values), non_blocking=True)
 
-    def __call__(self, logits: torch.Tensor) -> Any:
+    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
         logits = logits.float()
         self.launch(logits, *self.arguments)
-        return SimpleNamespace(sampled_token_ids=logits.argmax(1)[:, None])
+        return logits.argmax(1)

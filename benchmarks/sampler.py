@@ -1,12 +1,14 @@
 """Time the whole sampling call of the forged runner, host work included, beside vLLM's own.
 
-    python -m benchmarks.sampler                 # on a Gaudi card, a GPU or the CPU
-    python -m benchmarks.sampler --compiled      # as a server without --enforce-eager samples
+    python -m benchmarks.sampler               # on a Gaudi card, a GPU or the CPU
+    python -m benchmarks.sampler --compiled    # to learn where compiling helps
 
-"sort" is forge with `--skip plugin-fast-sampler`. Triton runs only on a GPU.
+"forge" samples as a server does by default, and "eager" as one with `--enforce-eager`. "sort" is
+forge with `--skip plugin-fast-sampler`. Triton runs only on a GPU.
 """
 
 import argparse
+import re
 import statistics
 import sys
 import time
@@ -19,7 +21,8 @@ import numpy as np
 import torch
 
 from forge import ForgeError
-from transforms.hpu.features.sampling.runtime import fast_draws
+from transforms.hpu.features.sampling.runtime import draws, fast_draws
+from transforms.hpu.runtime.sampling.shapes import compiled
 
 from . import upstream
 from .contenders import Forged, Params, Request, TritonBias, Upstream, WithTriton
@@ -27,7 +30,7 @@ from .upstream_bias import KERNEL_FILE, load_launcher
 
 VOCAB_SIZE = 151_936
 STEPS = 16  # in a row, each on logits of its own, since a sampler may overwrite them
-REPLACED = "bias, one request replaced"
+ARRIVING = ", arriving"
 CHAT = Params(temperature=0.7, top_k=20, top_p=0.95)
 
 
@@ -48,14 +51,24 @@ def cases(num_rows: int) -> dict[str, list[Request]]:
             )
         )
 
+    def alike(**params: Any) -> list[Request]:
+        return [Request(Params(temperature=0.7, **params)) for _ in rows]
+
     rows, penalized = range(num_rows), replace(CHAT, repetition_penalty=1.1)
-    bias = [biased(row) for row in rows]
-    return {
+    changing = {
+        "temperature": alike(),
+        "greedy": [Request(Params()) for _ in rows],
         "top_k=20, top_p=0.95": [Request(CHAT) for _ in rows],
-        "the same, with a penalty": [Request(penalized, ids(1024), ids(256)) for _ in rows],
-        "top_p=0.95": [Request(replace(CHAT, top_k=0)) for _ in rows],
-        "bias": bias,
-        REPLACED: bias,
+        "bias": [biased(row) for row in rows],
+    }
+    return {
+        **{name + end: it for name, it in changing.items() for end in ("", ARRIVING)},
+        "top_k=20, top_p=0.95, penalty": [Request(penalized, ids(1024), ids(256)) for _ in rows],
+        **{f"top_p={top_p}": alike(top_p=top_p) for top_p in (0.95, 0.5, 0.2)},
+        "top_k=1000": alike(top_k=1000),
+        "min_p=0.05": alike(min_p=0.05),
+        "seed": alike(seed=0),
+        "logprobs=5": alike(logprobs=5),
     }
 
 
@@ -69,6 +82,7 @@ def measure(
     peaks = dict.fromkeys(steps, float("nan"))
     for _ in range(rounds + 1):
         for name, step in steps.items():
+            step(logits.clone())  # or the first would find the host's caches cold
             copies = [logits.clone() for _ in range(STEPS)]
             module.synchronize()
             if counts_memory:
@@ -94,26 +108,34 @@ def replacing(contender: Any) -> Callable[[torch.Tensor], Any]:
 
 def compare(case: str, requests: list[Request], logits: torch.Tensor, given: Any) -> None:
     shared = requests, VOCAB_SIZE, logits.device
-    backend = given.compiled and ("hpu_backend" if logits.device.type == "hpu" else "inductor")
+    backend = "hpu_backend" if logits.device.type == "hpu" else "inductor"
     steps: dict[str, Any] = {
-        "forge": Forged(*shared, fast_draws.METHODS, backend or None),
-        "sort": Forged(*shared, (), backend or None),
+        "forge": Forged(*shared, fast_draws.METHODS, backend),
+        "eager": Forged(*shared, fast_draws.METHODS),
+        "compiled" if given.compiled else "sort": Forged(*shared, _others(given.compiled, backend)),
         "fall-back": Upstream(*shared),
     }
     is_greedy = not requests[0].sampling_params.temperature
     if logits.is_cuda:
+        is_biased = case.startswith("bias")
         steps["Triton"] = (
-            TritonBias(requests, given.launch, logits.device) if is_greedy else WithTriton(*shared)
+            TritonBias(requests, given.launch, logits.device) if is_biased else WithTriton(*shared)
         )
-    tokens = {tuple(it(logits.clone()).sampled_token_ids[:, 0].tolist()) for it in steps.values()}
+    tokens = {tuple(it(logits.clone()).flatten().tolist()) for it in steps.values()}
     if is_greedy and len(tokens) > 1:
         sys.exit(f"{case}: the contenders give different tokens")
-    if case == REPLACED:
+    if case.endswith(ARRIVING):
         steps = {name: replacing(contender) for name, contender in steps.items()}
     results = measure(steps, logits, given.rounds)
     ours = results["forge"][0]
-    cells = [f"{us:8.0f} {us / ours:5.2f}x {megabytes:5.0f}" for us, megabytes in results.values()]
-    print(f"{case:<27}{len(logits):>4} |{' |'.join(cells)}", flush=True)
+    cells = [f"{us:6.0f} {us / ours:5.2f}x {megabytes:4.0f}" for us, megabytes in results.values()]
+    print(f"{case:<31}{len(logits):>4} |{' |'.join(cells)}", flush=True)
+
+
+def _others(all_compiled: bool, backend: str) -> list[draws.Method]:
+    """No fast draws; or each draw compiled at any size, but the sort, which Inductor fails on."""
+    methods = [*fast_draws.METHODS, *draws.METHODS[:-1]] if all_compiled else []
+    return [it._replace(draw=compiled(it.draw, backend)) for it in methods]
 
 
 def _best_device() -> str:
@@ -138,10 +160,11 @@ def main() -> None:
         "source", nargs="?", default="0.26.0", help="a vLLM version, wheel or folder"
     )
     parser.add_argument("--device", default=_best_device())
-    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="bfloat16")
     parser.add_argument("--rows", type=int, nargs="+", default=[8, 64, 256])
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--compiled", action="store_true", help="compile forge's draws")
+    parser.add_argument("--compiled", action="store_true", help="also compile every draw")
+    parser.add_argument("--cases", default="", help="only those that match this pattern")
     given = parser.parse_args()
     try:
         sources = upstream.sources_of(given.source)
@@ -154,8 +177,9 @@ def main() -> None:
     name = getattr(torch.get_device_module(device), "get_device_name", lambda: "CPU")()
     print(f"{name}, torch {torch.__version__}, {VOCAB_SIZE} {given.dtype} logits a row")
     print("For each: microseconds a step, that as a multiple of forge's, and peak megabytes")
-    names = ["forge", "sort", "fall-back", *["Triton"] * (device.type == "cuda")]
-    print(f"{'rows':>31} |{' |'.join(f'{name:>21}' for name in names)}")
+    names = ["forge", "eager", "compiled" if given.compiled else "sort", "fall-back"]
+    names += ["Triton"] * (device.type == "cuda")
+    print(f"{'rows':>35} |{' |'.join(f'{name:>18}' for name in names)}")
     with upstream.importable(sources):
         if device.type == "cuda":
             _enable_triton()
@@ -164,7 +188,8 @@ def main() -> None:
             logits = torch.randn(num_rows, VOCAB_SIZE, generator=torch.Generator().manual_seed(0))
             logits = (3 * logits).to(device, getattr(torch, given.dtype))
             for case, requests in cases(num_rows).items():
-                compare(case, requests, logits, given)
+                if re.search(given.cases, case):
+                    compare(case, requests, logits, given)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,7 @@ def make_plan(
     label: str,
     releases: Releases | None = None,
 ) -> Plan:
-    known = Main(release=(releases or Releases(target.distribution)).sources)
+    known = Main(release=(releases or Releases(target.distribution)).sources, selected=selected)
     main, check_main = _part(target, target.distribution, tree, selected, label, known)
     _settle(main, check_main())
     if not (plugin and target.companion):
@@ -139,7 +139,7 @@ def make_plan(
 
     statuses = {outcome.id: outcome.status for outcome in main.outcomes}
     workspace, made_for = target.workspace(tree.sources), plugin.version.base_version
-    known = Main(statuses, workspace, dict(main.changes), known.release, made_for)
+    known = Main(statuses, workspace, dict(main.changes), known.release, made_for, selected)
     with _about_the_plugin():
         companion, check = _part(target, target.companion, plugin, selected, label, known)
     _add_runtime(main, companion)

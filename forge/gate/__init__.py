@@ -39,6 +39,7 @@ class _Gate:
         self._stock, self._changes, self._outcomes, self._main = stock, changes, outcomes, main
         self._forged = stock.with_changes(changes)
         self._lines = StockLines(stock.sources, changes)
+        self._removed = {path for outcome in outcomes.values() for path in outcome.removed}
         self._of_helpers: dict[str, list[Drift]] = {}
         self._authors = {
             path: [o.id for o in outcomes.values() if path in o.changed and not o.drift]
@@ -59,7 +60,8 @@ class _Gate:
             own += self._helper_faults(path)
         for extension in sorted(outcome.extensions):
             own += map(self._lines.of, behaviours.hidden(extension, helpers, self._index))
-        own += map(self._lines.of, needs.remaining(outcome.gone, self._forged))
+        users = needs.remaining(outcome.gone, self._forged)
+        own += (self._lines.of(it) for it in users if it.file not in self._removed)
         yield from ((transform.id, drift) for drift in own)
 
         for path in (path for path in outcome.changed if self._authors[path][0] == transform.id):

@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import Signature
@@ -38,6 +38,8 @@ class Main:
     """The Python files of another of its releases."""
     made_for: str = ""
     """The release that the companion was made for."""
+    selected: Collection[str] = ()
+    """The ids of all transforms in this build."""
 
 
 class Context:
@@ -83,6 +85,10 @@ class Context:
         if is_plain and pattern not in sources:
             return False
         return bool(self._workspace.among([pattern] if is_plain else sources, pattern))
+
+    def runs(self, id: str) -> bool:
+        """Whether that transform is in this build, which `--only` and `--skip` decide."""
+        return id in self.main.selected
 
     def imports(self, path: str) -> set[str]:
         """What a file imported outside its functions, before any transform changed it."""

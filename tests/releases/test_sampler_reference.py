@@ -52,7 +52,7 @@ def processed(requests, logits):
     asking = [
         replace(it, sampling_params=replace(it.sampling_params, logprobs=-1)) for it in requests
     ]
-    output = Upstream(asking, vocab_size, CPU, "processed_logits")(logits.clone())
+    output = Upstream(asking, vocab_size, CPU, "processed_logits").output(logits.clone())
     return output.logprobs_tensors.logprobs
 
 
@@ -92,7 +92,7 @@ def test_logprobs_and_ranks(version, mode):
     for id, it in zip("abcd", requests, strict=True):
         batch.add(id, it)
     with torch.compiler.set_stance("force_eager"):
-        wanted = Upstream(requests, VOCAB_SIZE, CPU, mode)(logits.clone()).logprobs_tensors
+        wanted = Upstream(requests, VOCAB_SIZE, CPU, mode).output(logits.clone()).logprobs_tensors
     for ours, theirs in zip(batch.step("abcd", logits)[1], wanted, strict=False):
         torch.testing.assert_close(torch.tensor(ours), theirs)
 
@@ -144,8 +144,8 @@ def is_drawn(params, logits, tokens):
             if not method.knows_min_p:
                 places = places % (num_blocks + draws.BLOCK)
                 block, within = divmod(token, draws.BLOCK)
-                return torch.where((places == block) | (places == num_blocks + within), 1e30, 1)
-            return torch.where(places == token, 1e30, 1)
+                return torch.where((places == block) | (places == num_blocks + within), 1e-30, 1)
+            return torch.where(places == token, 1e-30, 1)
 
         return SimpleNamespace(at=at)
 
@@ -194,18 +194,29 @@ def deviation(tokens, probabilities):
     ) ** 0.5
 
 
-def drawn_and_wanted(drawn_with, settings):
-    logits = 1.5 * torch.randn(1500, generator=torch.Generator().manual_seed(0))
-    tokens = [draw_many(Params(seed=seed, **drawn_with), logits, 2000) for seed in range(10)]
+def drawn_and_wanted(drawn_with, settings, seeds=range(10)):
+    torch.manual_seed(0)
+    logits = 1.5 * torch.randn(1500)
+    tokens = [draw_many(Params(seed=seed, **drawn_with), logits, 2000) for seed in seeds]
     return torch.cat(tokens), processed([request(**settings)], logits[None])[0].softmax(0)
 
 
 @each_setting
-def test_the_distribution_is_the_same(settings):
+@pytest.mark.parametrize("seeds", [range(10), [None] * 10], ids=["seeded", "unseeded"])
+def test_the_distribution_is_the_same(settings, seeds):
     settings = {"temperature": 0.8, **settings}
-    tokens, probabilities = drawn_and_wanted(settings, settings)
+    tokens, probabilities = drawn_and_wanted(settings, settings, seeds)
     assert probabilities[tokens].all()
     assert deviation(tokens, probabilities) < 4
+
+
+@pytest.mark.parametrize("few_logits", [0, draws.FEW_LOGITS], ids=["many", "few"])
+def test_so_is_that_of_the_models_own_bfloat16(few_logits, monkeypatch):
+    monkeypatch.setattr(draws, "FEW_LOGITS", few_logits)
+    torch.manual_seed(0)
+    logits = (20 + 1.5 * torch.randn(500)).bfloat16()
+    tokens = draw_many(Params(temperature=0.7), logits, 30_000)
+    assert deviation(tokens, (logits.float() / 0.7).softmax(0)) < 4
 
 
 @pytest.mark.parametrize("fault", [{"temperature": 0.85}, {"top_p": 0.93}])
@@ -214,6 +225,6 @@ def test_the_statistic_sees_a_small_fault(fault):
     assert deviation(*drawn_and_wanted(settings | fault, settings)) > 6
 
 
-def test_the_noise_is_inverse_exponential():
-    variates = 1 / torch.from_numpy(noise.variates()).double()
+def test_the_noise_is_exponential():
+    variates = torch.from_numpy(noise.variates()).double()
     assert (variates.mean(), variates.var()) == pytest.approx((1, 1), abs=1e-4)

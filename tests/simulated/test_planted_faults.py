@@ -7,12 +7,12 @@ import pytest
 import torch
 from forge_hpu.simulator.streams import MissingWaitError
 
-from forge_transforms.hpu.features.sampling.runtime.logprobs import Report
+from forge_transforms.hpu.features.sampling.runtime.drawn import Download
 from forge_transforms.hpu.features.sampling.runtime.tables import Table
 from forge_transforms.hpu.runtime.sampling import buffers, shapes
 from tests.support import bias_state, releases
 from tests.support.bias_cases import NAMED, same_bits
-from tests.support.card_sampler import new_sampler, run_traffic, vllms_sort
+from tests.support.card_sampler import new_sampler, run_traffic
 
 
 @pytest.fixture
@@ -27,15 +27,14 @@ def plant(monkeypatch):
 
 
 def tokens(device):
-    with vllms_sort():
-        return run_traffic(new_sampler(device), 20)
+    return run_traffic(new_sampler(device), 20)
 
 
 @pytest.mark.parametrize(
     ("fault", "error", "said"),
     [
         ((Table._set, ", device=self.device", ""), RuntimeError, "on the HPU device"),
-        ((Report.read, "part.cpu().numpy()", "part.numpy()"), TypeError, "to numpy"),
+        ((Download.__init__, '.to("cpu", non_blocking=True)', ""), TypeError, "to numpy"),
     ],
     ids=["a dropped device", "numpy"],
 )

@@ -8,25 +8,22 @@ from forge_hpu.simulator.counting import counted
 
 from forge_transforms.hpu.features.caps.runtime.scores import capped
 from forge_transforms.hpu.features.experts.runtime.routing import weighed
+from forge_transforms.hpu.features.sampling.runtime import draws, groups
 from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
 from forge_transforms.hpu.features.sinks.runtime.decodes import in_one_block
 from forge_transforms.hpu.features.windows.runtime.bounds import hidden
 from forge_transforms.hpu.runtime import oink
 from tests.support import bias_state, releases
 from tests.support.bias_cases import NAMED
-from tests.support.card_sampler import ROWS, VOCAB_SIZE, run_traffic, vllms_sort, warmed_up
+from tests.support.card_sampler import ROWS, VOCAB_SIZE, run_traffic, warmed_up
 from tests.support.gaudi_operators import entry, unknown
 
-GRAPHS_FOR_EACH_SIZE = 13  # as docs/sampler.md says
+GRAPHS_FOR_EACH_LARGE_SIZE = 16  # as docs/sampler.md says
 
 
-@pytest.fixture(autouse=True)
-def with_vllms_sort():
-    with vllms_sort():
-        yield
-
-
-def test_no_graph_is_compiled_after_the_warm_up_even_with_guards_skipped():
+def test_no_graph_is_compiled_after_the_warm_up_even_with_guards_skipped(monkeypatch):
+    for module in draws, groups:
+        monkeypatch.setattr(module, "FEW_LOGITS", ROWS[-3] * VOCAB_SIZE)
     graphs = []
 
     def backend(graph, inputs):
@@ -37,7 +34,7 @@ def test_no_graph_is_compiled_after_the_warm_up_even_with_guards_skipped():
     torch.compiler.reset()
     compiled = warmed_up(backend=backend)
     count = len(graphs)
-    assert len(ROWS) * 8 < count <= len(ROWS) * GRAPHS_FOR_EACH_SIZE
+    assert count == 2 * GRAPHS_FOR_EACH_LARGE_SIZE
     with torch.compiler.set_stance(skip_guard_eval_unsafe=True):
         assert run_traffic(compiled, 1000) == run_traffic(warmed_up(), 1000)
         assert len(graphs) == count

@@ -6,19 +6,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from benchmarks import upstream
 from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
 from forge_transforms.hpu.features.sampling.runtime.warm_up import warm_up
-from tests.support.releases import wheel
 from tests.support.sampling import Batch, random_request, sampler
 
 VOCAB_SIZE = 9_001
 ROWS = 1, 2, 4, 8
-
-
-def vllms_sort():
-    """A context for all that follows."""
-    return upstream.importable(upstream.sources_of(str(wheel("0.26.0"))))
 
 
 def new_sampler(device="hpu", **options):
@@ -34,6 +27,7 @@ def warmed_up(**options):
 
 
 def run_traffic(sampler, steps):
+    torch.manual_seed(0)
     chance, batch, tokens = random.Random(0), Batch(sampler), []
     for step in range(steps):
         for id in "abcdefgh" if step == 0 else chance.sample("abcdefgh", chance.randrange(2)):

@@ -8,8 +8,8 @@ import torch
 
 from benchmarks.contenders import Params, Request
 from forge_transforms.hpu.features.sampling.runtime import fast_draws
-from forge_transforms.hpu.features.sampling.runtime.requests import Options
 from forge_transforms.hpu.features.sampling.runtime.sampler import Rows, Sampler
+from forge_transforms.hpu.features.sampling.runtime.settings import Options
 
 VOCAB_SIZE = 300
 
@@ -45,18 +45,19 @@ class Batch:
         """The tokens of these requests, and their scores if any were asked for."""
         lengths = np.array([self.length(id) if id else 0 for id in ids])
         rows = Rows(list(ids), lengths, (), grammars or {})
-        tokens, report = self.sampler(logits.clone(), rows, self.told)
-        for id, token in zip(ids, tokens.tolist(), strict=False):
+        drawn = self.sampler(logits.clone(), rows, self.told)
+        tokens = drawn.read_tokens()[: len(ids)]
+        for id, token in zip(ids, tokens, strict=True):
             if id:
                 self.requests[id].output_token_ids.append(token)
-        return tokens[: len(ids)].tolist(), report and report.read()
+        return tokens, drawn.wanted and drawn.read_scores()
 
 
 def draw_many(params, logits, count, **options):
     """Tokens for one row of logits: those of one request at `count` positions."""
     rows = Rows(["a"] * count, 1 + np.arange(count))
     known = {"a": Request(params)}
-    return sampler(len(logits), **options)(logits.repeat(count, 1), rows, known)[0]
+    return sampler(len(logits), **options)(logits.repeat(count, 1), rows, known).tokens.long()
 
 
 def random_request(chance: random.Random, vocab_size=VOCAB_SIZE, longest_prompt=200):

@@ -162,8 +162,7 @@ def test_unused_stages_are_skipped():
 
 def test_only_rows_with_an_allow_list_are_swept():
     calls = calls_for(*[Params()] * 7, Params(allowed_token_ids=[1])).calls
-    whole_rows = [call for call in calls if call[1][1:] and call[1][1][-1:] == (VOCAB_SIZE,)]
-    assert whole_rows == [("scatter_", ((8, VOCAB_SIZE), (1, VOCAB_SIZE)))]
+    assert dict(calls)["index_fill_"] == ((8, VOCAB_SIZE), (1,))
     assert "masked_fill_" not in dict(calls)
 
 

@@ -13,6 +13,7 @@ from benchmarks.contenders import Forged, Params
 from forge_transforms.hpu.features.sampling.runtime import custom
 from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
 from forge_transforms.hpu.features.sampling.runtime.sampler import Rows
+from forge_transforms.hpu.features.sampling.runtime.steps import logprobs_of
 from tests.support import bias_cases
 from tests.support.operators import Recorder
 from tests.support.sampling import VOCAB_SIZE, Batch, draw_many, random_request, request, sampler
@@ -29,11 +30,9 @@ def containers(monkeypatch):
     monkeypatch.setitem(sys.modules, "vllm.v1.sample.logits_processor", processors)
 
 
-def unsorted_request(chance, **params):
-    """Only vLLM's sort is missing here."""
+def request_with(chance, **params):
     it = random_request(chance)
-    top_p = max(it.sampling_params.top_p, 0.5)
-    return replace(it, sampling_params=replace(it.sampling_params, top_p=top_p, **params))
+    return replace(it, sampling_params=replace(it.sampling_params, **params))
 
 
 def logits_of(it):
@@ -53,7 +52,7 @@ def alone(it, length):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_seeded_request_gets_its_tokens_whoever_shares_its_batch(seed):
     chance, batch = random.Random(seed), Batch(sampler())
-    requests = {id: unsorted_request(chance, seed=7) for id in "abcdefg"}
+    requests = {id: request_with(chance, seed=7) for id in "abcdefg"}
     for id, it in requests.items():
         batch.add(id, it)
     for _ in range(20):
@@ -68,7 +67,7 @@ def test_a_seeded_request_gets_its_tokens_whoever_shares_its_batch(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_drafts_change_no_token_and_each_token_has_its_logprob(seed):
     chance = random.Random(seed)
-    requests = [unsorted_request(chance, seed=7, logprobs=0) for _ in range(4)]
+    requests = [request_with(chance, seed=7, logprobs=0) for _ in range(4)]
     wanted = [alone(it, 30) for it in requests]
     forged = Forged(requests, VOCAB_SIZE, torch.device("cpu"), sampler().options.fast_methods)
     ids, accepted = forged.batch.req_ids, 0
@@ -80,8 +79,8 @@ def test_drafts_change_no_token_and_each_token_has_its_logprob(seed):
             forged.step.scheduled_spec_decode_tokens[id] = drafts
             outputs = [it.output_token_ids + drafts[:ahead] for ahead in range(4)]
             rows += [logits_of(replace(it, output_token_ids=output)) for output in outputs]
-        sampled = forged(torch.stack(rows + rows[:4])).sampled_token_ids
-        scored, _, _, starts = forged.sampling.logprobs(forged.batch)
+        sampled = forged(torch.stack(rows + rows[:4]))
+        scored, _, _, starts = logprobs_of(forged.sampling.calls, forged.batch.req_id_to_index)
         for row, it in enumerate(requests):
             tokens = [token for token in sampled[row].tolist() if token >= 0]
             assert scored[starts[row] : starts[row + 1], 0].tolist() == tokens
@@ -103,8 +102,9 @@ def test_few_rows_and_many_rows_find_the_same_nucleus(top_p):
     params = Params(temperature=1, top_p=top_p)
     logits = torch.randn(VOCAB_SIZE, generator=torch.Generator().manual_seed(0))
     for seed in range(50):
-        few, many = (draw_many(replace(params, seed=seed), logits, rows) for rows in (2, 32))
+        few, some, many = (draw_many(replace(params, seed=seed), logits, n) for n in (2, 16, 32))
         assert few.tolist() == many[:2].tolist()
+        assert some.tolist() == many[:16].tolist()
 
 
 @pytest.mark.parametrize("name", [*bias_cases.NAMED, *range(60)])
@@ -127,20 +127,20 @@ def test_one_edit_gives_the_bits_of_the_three_bias_stages(name):
 
 def test_an_id_may_come_back_as_another_request():
     forged = Forged([request(logit_bias={5: 9})], VOCAB_SIZE, torch.device("cpu"), ())
-    assert forged(FLAT.clone()).sampled_token_ids[0] == 5
+    assert forged(FLAT.clone())[0] == 5
     forged.requests["0"] = request(logit_bias={6: 9})
     forged.renew(0)
-    assert forged(FLAT.clone()).sampled_token_ids[0] == 6
+    assert forged(FLAT.clone())[0] == 6
 
 
-def test_a_plain_batch_runs_one_operator_even_beside_a_biased_request():
+def test_a_plain_batch_only_takes_the_best_even_beside_a_biased_request():
     batch = Batch(sampler())
     batch.add("biased", request(logit_bias={5: 9}))
     batch.add("plain", request())
     batch.step(["biased"], FLAT)
     with Recorder() as recorder:
         batch.step(["plain"], FLAT)
-    assert set(recorder.names) - {"clone", "tolist", "__getitem__"} == {"argmax"}
+    assert set(recorder.names) - {"clone", "to", "numpy"} == {"argmax", "int"}
 
 
 def test_a_changed_batch_writes_only_the_new_request():
@@ -163,7 +163,19 @@ def test_a_row_that_needs_the_whole_vocabulary_is_drawn_apart():
     with Recorder() as recorder:
         batch.step("abcd", torch.zeros(4, 20_000))
     softmaxed = [shapes[0] for name, shapes in recorder.calls if name == "softmax"]
-    assert softmaxed == [(4, 40), (1, 20_000)]
+    assert softmaxed == [(4, 40)]
+    assert [shapes[0] for name, shapes in recorder.calls if name == "addcmul"] == [(1, 20_000)]
+
+
+def test_a_temperature_alone_takes_five_operators_and_no_upload():
+    batch = Batch(sampler())
+    for id in "abcd":
+        batch.add(id, request(temperature=0.7))
+    batch.step("abcd", FLAT)
+    with Recorder() as recorder:
+        batch.step("abcd", FLAT)
+    operators = ["exponential_", "log_", "addcmul", "argmax", "int"]
+    assert recorder.names == ["clone", "numel", "empty", *operators, "to", "numpy"]
 
 
 def test_a_long_output_outgrows_its_table():

@@ -5,6 +5,7 @@ from functools import partial
 
 from forge import Context, syntax
 
+from ..features.decoding.choice import rebuilds_decodes
 from ..recipes import (
     RUNNER,
     Implement,
@@ -12,6 +13,7 @@ from ..recipes import (
     PassOnNew,
     Patch,
     Place,
+    Unless,
     When,
     has,
     lost,
@@ -34,6 +36,16 @@ _FULL_LINEAR = """
 def apply_lora_full_linear(self, y, x, weight_stacked, bias_stacked, module_enabled):
     raise NotImplementedError("Adapters of a classifier are not supported on Gaudi.")
 """
+_ANSWER_FOR_CONNECTORS = [
+    Implement(
+        ASYNC_OUTPUT / "get_output",
+        """
+        def get_kv_connector_output(self):
+            return self._model_runner_output.kv_connector_output
+        """,
+    ),
+    Needs(ASYNC_OUTPUT, "_model_runner_output"),
+]
 _PROCESSOR = "vllm.multimodal.processing.processor.BaseMultiModalProcessor"
 _INPUTS = "vllm.multimodal.processing.inputs.ProcessorInputs"
 
@@ -75,14 +87,7 @@ TRANSFORM = recipe(
         ),
         When(
             has("vllm.v1.outputs.AsyncModelRunnerOutput.get_kv_connector_output"),
-            Implement(
-                ASYNC_OUTPUT / "get_output",
-                """
-                def get_kv_connector_output(self):
-                    return self._model_runner_output.kv_connector_output
-                """,
-            ),
-            Needs(ASYNC_OUTPUT, "_model_runner_output"),
+            Unless(rebuilds_decodes, *_ANSWER_FOR_CONNECTORS),
         ),
         _drop_tokenization,
         When(

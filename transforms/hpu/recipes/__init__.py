@@ -1,7 +1,7 @@
 """Transforms of Intel's plugin, written as lists of rules that read as their before and after."""
 
 from .asking import has, lacks, lost, takes
-from .deleting import Delete, DeleteModule, Expect, Never, Pin
+from .deleting import Delete, DeleteModule, Expect, Never, NewBody, Pin
 from .hooking import SHIPPED, AddMethods, Extend, Implement, Needs, Supplies, Swap
 from .patching import Everywhere, Patch, Wherever
 from .places import (
@@ -46,6 +46,7 @@ __all__ = [
     "Implement",
     "Needs",
     "Never",
+    "NewBody",
     "PassOn",
     "PassOnNew",
     "Patch",

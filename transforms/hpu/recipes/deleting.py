@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
+from textwrap import dedent
 
 import libcst as cst
 
@@ -9,6 +10,8 @@ from forge import Context, Drift, Editor, syntax
 
 from .places import Place
 from .recipe import Rule, Sketch
+
+Definition = ast.FunctionDef | ast.ClassDef
 
 
 class Pin(Rule):
@@ -43,8 +46,8 @@ class Expect(Rule):
 
 
 class Delete(Rule):
-    """Functions of a class or a module, each with its fingerprints. None may have a user left,
-    unless it is an override.
+    """Methods, or a module's functions and classes, each with its fingerprints. None may have a
+    user left, unless it is an override.
 
     One that a plugin lacks is no drift: its callers are what the other rules look for.
     """
@@ -55,7 +58,7 @@ class Delete(Rule):
     def __call__(self, context: Context) -> None:
         file, kind = self.owner.open(context)
         for function in (kind or file.tree).body:
-            if isinstance(function, ast.FunctionDef) and function.name in self.known:
+            if isinstance(function, Definition) and function.name in self.known:
                 delete(context, file, function, self.known[function.name])
                 # Of a module's functions, the gate looks for users by itself.
                 if kind and not _is_inherited(context, file, kind, function.name):
@@ -63,6 +66,27 @@ class Delete(Rule):
 
     def sketches(self) -> Iterator[Sketch]:
         return (Sketch(self.owner, f"def {name}(...): ...") for name in self.known)
+
+
+class NewBody(Rule):
+    """A method with one of these fingerprints keeps its name, and gets a few lines for a body."""
+
+    def __init__(self, place: Place, known: str, body: str) -> None:
+        self.place, self.known, self.body = place, known.split(), dedent(body).strip()
+
+    def __call__(self, context: Context) -> None:
+        file, method = self.place.open(context)
+        assert isinstance(method, ast.FunctionDef)
+        if [*map(ast.dump, method.body)] == [*map(ast.dump, ast.parse(self.body).body)]:
+            return
+        _recognise(context, file, method, self.known, f"the known {method.name}")
+        # The body names the parameters, which are no part of a fingerprint. The gate checks them.
+        block = cst.IndentedBlock(cst.parse_module(self.body).body)
+        file.replace(method, lambda it: it.with_changes(body=block))
+        file.remove_unused_imports()
+
+    def sketches(self) -> Iterator[Sketch]:
+        yield Sketch(self.place, "...", self.body)
 
 
 class DeleteModule(Rule):
@@ -116,7 +140,7 @@ class Never(Rule):
         yield Sketch(self.place, f"if {self.condition}: ...")
 
 
-def delete(context: Context, file: Editor, function: ast.FunctionDef, known: str) -> None:
+def delete(context: Context, file: Editor, function: Definition, known: str) -> None:
     _recognise(context, file, function, known.split(), f"the known {function.name}")
     file.remove(function, with_comments=True)
     file.remove_unused_imports()

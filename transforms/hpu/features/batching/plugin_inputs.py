@@ -15,6 +15,7 @@ from ...recipes import (
     has,
     recipe,
 )
+from ..decoding.choice import rebuilds_decodes
 
 TRANSFORM = recipe(
     id="plugin-inputs",
@@ -30,8 +31,11 @@ TRANSFORM = recipe(
     ),
     retire="When the plugin passes `forge verify --serving` without it.",
     rules=[
-        Extend(RUNNER, "batching.inputs.KnownTokens"),
-        Expect(RUNNER / "_create_decode_input_data", "self._prepare_input_ids($_)"),
+        Unless(
+            rebuilds_decodes,
+            Extend(RUNNER, "batching.inputs.KnownTokens"),
+            Expect(RUNNER / "_create_decode_input_data", "self._prepare_input_ids($_)"),
+        ),
         Unless(contract.resumes_as_new, *contract.STEPS),
         Unless(contract.answers_by_order, *contract.ANSWERS),
         Unless(contract.places_layers, *contract.CACHES),

@@ -1,8 +1,27 @@
 """Intel's runner gives each draft token a row of the decode batch, and lays them out wrongly."""
 
-from ...recipes import RUNNER, Expect, Extend, Needs, Patch, When, has, recipe
+from ...recipes import RUNNER, Expect, Extend, Needs, Patch, Unless, When, has, recipe
+from ..decoding.choice import rebuilds_decodes
 
 SCHEDULED = "num_scheduled_tokens[:num_decodes]"
+IN_INTELS_DECODES = [
+    Extend(RUNNER, "drafts.padding.DraftPadding"),
+    Patch(
+        RUNNER / "_create_decode_input_data",
+        f"""
+        + self._divert_padding($blocks, {SCHEDULED})
+          $_ = $blocks * $size + $_
+
+        - for ($i, $n) in enumerate($_):
+        -     $own = $table[$i, :$n].tolist()
+        -     assert $_
+        -     $tables.extend([$own] * $_)
+        + $tables = self._blocks_seen($table, context_lens, $size, {SCHEDULED})
+
+        - $tables = []
+        """,
+    ),
+]
 
 TRANSFORM = recipe(
     id="plugin-drafts",
@@ -21,21 +40,7 @@ TRANSFORM = recipe(
         Extend(RUNNER, "drafts.rows.DraftRows"),
         Expect(RUNNER / "__init__", "vllm_gaudi.extension.runtime.finalize_config()"),
         Needs("vllm_gaudi.extension.config.Config", "_data"),
-        Patch(
-            RUNNER / "_create_decode_input_data",
-            f"""
-            + self._divert_padding($blocks, {SCHEDULED})
-              $_ = $blocks * $size + $_
-
-            - for ($i, $n) in enumerate($_):
-            -     $own = $table[$i, :$n].tolist()
-            -     assert $_
-            -     $tables.extend([$own] * $_)
-            + $tables = self._blocks_seen($table, context_lens, $size, {SCHEDULED})
-
-            - $tables = []
-            """,
-        ),
+        Unless(rebuilds_decodes, *IN_INTELS_DECODES),
         # The scheduler pads a prompt of which one token is left with drafts, like a decode.
         When(
             has(RUNNER / "_is_prompt"),

@@ -12,11 +12,14 @@ from ...recipes import (
     Extend,
     Never,
     Patch,
+    Unless,
     When,
     has,
     recipe,
 )
+from ..decoding.choice import rebuilds_decodes
 
+_CACHES = "self.use_prefix_caching"
 _FOR_CACHING = ("enable_prefix_caching", "blocks_caching_range", "seqlens_offsets_for_blocks")
 
 
@@ -44,7 +47,11 @@ TRANSFORM = recipe(
         When(
             has("vllm_gaudi.ops.hpu_gdn_pytorch"),
             Extend(RUNNER, "hybrid.states.MovingStates"),
-            Never(RUNNER, "self.use_prefix_caching"),
+            Unless(rebuilds_decodes, Never(RUNNER, _CACHES)),
+            When(
+                rebuilds_decodes,
+                *(Never(RUNNER / it, _CACHES) for it in ("__init__", "_form_prefill_batch")),
+            ),
             _convolve_without_caching,
             Patch(
                 MIXER,

@@ -1,7 +1,8 @@
 """Intel's runner serves an image only in a plain request to a model with causal attention."""
 
-from ...recipes import PLATFORM, RUNNER, Delete, Extend, Never, Patch, Place, When, recipe
+from ...recipes import PLATFORM, RUNNER, Delete, Extend, Never, Patch, Place, Unless, When, recipe
 from ...rules.tags import OLDER_TAG, is_current
+from ..decoding.choice import rebuilds_decodes
 
 DECODES = RUNNER / "_create_decode_input_data"
 ATTENTION = Place("vllm_gaudi/ops/hpu_mm_encoder_attention.py", "HpuMMEncoderAttention")
@@ -12,6 +13,20 @@ _ENCODING = {
     "_gather_mm_embeddings": "6349f561ca43",
     "_extract_mm_kwargs": "f61c1b40a35d",
 }
+IN_INTELS_DECODES = [
+    Never(DECODES, "self.uses_mrope"),
+    Patch(RUNNER.module, "- import torch.nn.functional as F"),
+    Patch(
+        DECODES,
+        """
+        - $axes: list[list[int]] = [[] for $_ in range(3)]
+
+        + if self.uses_mrope:
+        +     positions = self._axes_of_decodes(padded_index, num_decodes)
+          $_ = torch.zeros($_, dtype=torch.int32, device="cpu")
+        """,
+    ),
+]
 
 TRANSFORM = recipe(
     id="plugin-images",
@@ -85,18 +100,7 @@ TRANSFORM = recipe(
                 """,
             ),
             Delete(QWEN, {"get_hf_processor": "e576278d7d0c"}),
-            Never(DECODES, "self.uses_mrope"),
-            Patch(RUNNER.module, "- import torch.nn.functional as F"),
-            Patch(
-                DECODES,
-                """
-                - $axes: list[list[int]] = [[] for $_ in range(3)]
-
-                + if self.uses_mrope:
-                +     positions = self._axes_of_decodes(padded_index, num_decodes)
-                  $_ = torch.zeros($_, dtype=torch.int32, device="cpu")
-                """,
-            ),
+            Unless(rebuilds_decodes, *IN_INTELS_DECODES),
         )
     ],
 )

@@ -137,7 +137,6 @@ TRANSFORM = recipe(
         _expect_no_other_sampling,
         Needs("vllm_gaudi.extension.ops.LoraMask", "setLoraMask"),
         Needs("vllm.v1.outputs.LogprobsLists", "cu_num_generated_tokens"),
-        Needs("vllm.v1.sample.ops.topk_topp_sampler", "apply_top_k_top_p_pytorch(logits,k,p,...)"),
         # Where vLLM has only the later form of processors, `port-sampler` runs them.
         Unless(
             lost_sampler,

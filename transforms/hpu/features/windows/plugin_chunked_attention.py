@@ -8,10 +8,12 @@ from ...recipes import (
     Everywhere,
     Extend,
     Patch,
+    Unless,
     When,
     has,
     recipe,
 )
+from ..decoding.choice import rebuilds_decodes
 from .plugin_sliding_window import METADATA
 
 CHOOSES = "vllm.platforms.interface.Platform._preferred_block_size_for_backends"
@@ -21,6 +23,13 @@ def _preferred_block_size_for_backends(cls, backend_classes, default_block_size,
     # Layers with chunks have a subclass of the one backend. For two, vLLM may take its own size.
     return backend_classes[0].get_preferred_block_size(default_block_size)
 """
+IN_INTELS_DECODES = Everywhere(
+    RUNNER,
+    """
+    - $_.text_config.attention_chunk_size // $block
+    + self.model_config.hf_text_config.attention_chunk_size // $block
+    """,
+)
 
 TRANSFORM = recipe(
     id="plugin-chunked-attention",
@@ -37,13 +46,11 @@ TRANSFORM = recipe(
             - maybe_set_chunked_attention_layers($runner)
             + $runner._mark_chunked_layers()
 
-            - $_.text_config.attention_chunk_size // $block
-            + self.model_config.hf_text_config.attention_chunk_size // $block
-
             - $model.hf_config.text_config.attention_chunk_size
             + $model.hf_text_config.attention_chunk_size
             """,
         ),
+        Unless(rebuilds_decodes, IN_INTELS_DECODES),
         When(has(CHOOSES), AddMethods(PLATFORM / "update_block_size_for_backend", _ONE_BLOCK_SIZE)),
         Delete(RUNNER.module, {"maybe_set_chunked_attention_layers": "845a0e68fe0d"}),
         Patch(

@@ -4,7 +4,8 @@ import ast
 
 from forge import Context
 
-from ...recipes import RUNNER, Extend, Needs, Patch, Wherever, recipe
+from ...recipes import RUNNER, Extend, Needs, Patch, Unless, Wherever, recipe
+from ..decoding.choice import rebuilds_decodes
 
 METADATA = RUNNER.module / "HPUAttentionMetadataProcessor"
 
@@ -27,6 +28,28 @@ def _spare_a_drafters_own_steps(context: Context) -> None:
     usage.insert_before("if $metadata.window_block_usage is None:\n    return $metadata")
 
 
+IN_INTELS_DECODES = [
+    Extend(RUNNER, "windows.buffers.ExactWindows"),
+    Patch(
+        RUNNER / "_create_decode_input_data",
+        """
+          $_ = $_ * $size + $_
+
+        - $tables = [$table[-$rounded:] for $table in $all]
+
+        - $rounded = self.sliding_window // $size
+
+        - if $kind is not None and $kind in $_:
+        -     $rounded += 1
+
+        - $kind = self._get_model_type()
+
+        - self.get_habana_paged_attn_buffers($tables, $slots.tolist(), $*rest)
+        + self._window_buffers($all, $slots, $size, $*rest)
+        """,
+    ),
+]
+
 TRANSFORM = recipe(
     id="plugin-sliding-window",
     summary="Attend to exactly the tokens of a sliding window",
@@ -38,25 +61,7 @@ TRANSFORM = recipe(
     change="The first block of a window is masked up to its start, for every model that has one.",
     retire="When the plugin masks the start of a window.",
     rules=[
-        Extend(RUNNER, "windows.bounds.ExactWindows"),
-        Patch(
-            RUNNER / "_create_decode_input_data",
-            """
-              $_ = $_ * $size + $_
-
-            - $tables = [$table[-$rounded:] for $table in $all]
-
-            - $rounded = self.sliding_window // $size
-
-            - if $kind is not None and $kind in $_:
-            -     $rounded += 1
-
-            - $kind = self._get_model_type()
-
-            - self.get_habana_paged_attn_buffers($tables, $slots.tolist(), $*rest)
-            + self._window_buffers($all, $slots, $size, $*rest)
-            """,
-        ),
+        Unless(rebuilds_decodes, *IN_INTELS_DECODES),
         Patch(
             RUNNER / "load_model",
             """

@@ -74,11 +74,19 @@ class Buckets(Protocol):
     """`vllm_gaudi.extension.bucketing.common.HPUBucketingManager`"""
 
     decode_buckets: list[Bucket]
+    prompt_buckets: list[Bucket]
     num_hpu_blocks: int
     num_speculative_tokens: int
 
+    def find_decode_bucket(self, rows: int, blocks: int, of_requests: bool = ..., /) -> Bucket: ...
     def generate_decode_buckets(self) -> None: ...
     def get_bucketing_strategy(self) -> object: ...
+
+
+class Profiler(Protocol):
+    """`vllm_gaudi.extension.profiler.HabanaHighLevelProfiler`"""
+
+    enabled: bool
 
 
 class Slots(Protocol):

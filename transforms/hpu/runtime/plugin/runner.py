@@ -8,7 +8,7 @@ import torch
 from ..sampling.shapes import Array
 from .caches import Caches, Spec
 from .configs import Config, LoadConfig, LoraConfig
-from .parts import Bucket, Buckets, Decodes, InputBatch, LoraManager, Model, Prompts
+from .parts import Bucket, Buckets, Decodes, InputBatch, LoraManager, Model, Profiler, Prompts
 from .requests import LoraRequest, RequestState
 from .step import Answer, Step
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         lora_config: LoraConfig | None
         mamba_chunk_size: int  # 0 for a model without Mamba layers
         model_has_chunked_attention: bool
+        num_mamba_like_layers: int
         sliding_window: int
         interleaved_sliding_window: bool
         is_causal: bool
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
         use_async_scheduling: bool
         use_contiguous_pa: bool
         use_merged_prefill: bool
+        uses_mrope: bool
         _MAMBA_PAD_BLOCK_ID: int
         _PAD_BLOCK_ID: int
         _PAD_SLOT_ID: int
@@ -51,6 +53,8 @@ if TYPE_CHECKING:
         bucketing_manager: Buckets
         input_batch: InputBatch
         lora_manager: LoraManager
+        profiler: Profiler
+        get_dp_padding: Callable[[int], int]  # how far the largest of all ranks lies above this
 
         # State
         requests: Mapping[str, RequestState]
@@ -84,6 +88,8 @@ if TYPE_CHECKING:
         def sample_tokens(
             self, grammar_output: GrammarOutput | None, /
         ) -> Answer | AsyncModelRunnerOutput | None: ...
+        def _ensure_decodes_first(self, scheduler_output: Step) -> None: ...
+        def _get_prompts_and_decodes(self, scheduler_output: Step) -> object: ...
         def _prepare_inputs(self, scheduler_output: Step, *args: Any, **kwargs: Any) -> object: ...
         def _can_merge_prefill_contents(self, lhs: Prompts, rhs: Prompts) -> bool: ...
         def _form_prefill_batch(self, contents: Prompts) -> object: ...

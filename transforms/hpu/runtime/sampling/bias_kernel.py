@@ -47,7 +47,7 @@ def _mask_rows(logits: torch.Tensor, rows: torch.Tensor) -> None:
     if rows.dtype == torch.bool:
         logits.masked_fill_(rows, MASKED)
     else:
-        logits.scatter_(0, rows.unsqueeze(1).expand(-1, logits.shape[1]), MASKED)
+        logits.index_fill_(0, rows, MASKED)
 
 
 def _all_masked(logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """Sizes from a small set: Gaudi compiles a graph for each new shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -11,8 +11,8 @@ import torch
 Array: TypeAlias = npt.NDArray[Any]
 Backend: TypeAlias = str | Callable[..., object] | None  # for torch.compile; with None, run eagerly
 Function = TypeVar("Function", bound=Callable[..., Any])
-# Dynamo stops compiling a function after 8 shapes, and the row buckets alone are more.
-_MANY_SHAPES = {"cache_size_limit": 512, "accumulated_cache_size_limit": 512}
+Key = TypeVar("Key")
+_MANY_SHAPES = 512
 
 
 def bucket(size: int, *, smallest: int, factor: int) -> int:
@@ -24,6 +24,23 @@ def bucket(size: int, *, smallest: int, factor: int) -> int:
 
 def upload(array: Array, device: torch.device) -> torch.Tensor:
     return torch.from_numpy(np.ascontiguousarray(array)).to(device, non_blocking=True)
+
+
+def upload_together(arrays: Mapping[Key, Array], device: torch.device) -> dict[Key, torch.Tensor]:
+    """Arrays of one type, in one copy."""
+    if len(arrays) < 2:
+        return {key: upload(it, device) for key, it in arrays.items()}
+    whole = upload(np.concatenate([*arrays.values()], axis=None), device)
+    return unpacked(whole, arrays)
+
+
+def unpacked(whole: torch.Tensor, arrays: Mapping[Key, Array]) -> dict[Key, torch.Tensor]:
+    """Views of a tensor in which these arrays lie end to end. Gaudi needs no copy for them."""
+    parts = whole.split_with_sizes([it.size for it in arrays.values()])
+    return {
+        key: part.view(it.shape) if it.ndim > 1 else part
+        for (key, it), part in zip(arrays.items(), parts, strict=True)
+    }
 
 
 def padded(values: Array, size: int) -> Array:
@@ -52,20 +69,17 @@ def guarded(function: Function) -> Function:
     return cast(Function, call)
 
 
-def compiled(function: Function, backend: Backend) -> Function:
-    """One graph for each shape; without a backend, the function itself."""
-    return function if backend is None else cast(Function, _compiled(function, backend))
-
-
 @cache
-def _compiled(
-    function: Callable[..., Any], backend: str | Callable[..., object]
-) -> Callable[..., Any]:
+def compiled(function: Function, backend: str | Callable[..., object]) -> Function:
+    """One graph for each shape."""
+    # Dynamo stops compiling a function after 8 shapes, and the row buckets alone are more.
+    limits = torch._dynamo.config
+    limits.cache_size_limit = max(limits.cache_size_limit, _MANY_SHAPES)
+    limits.accumulated_cache_size_limit = max(limits.accumulated_cache_size_limit, _MANY_SHAPES)
     static = guarded(torch.compile(function, backend=backend, dynamic=False))
 
     def call(logits: torch.Tensor, *arguments: Any) -> Any:
-        with torch._dynamo.config.patch(_MANY_SHAPES):
-            # The model's graph may have marked the size of its own result as dynamic.
-            return static(logits.detach(), *arguments)
+        # The model's graph may have marked the size of its own result as dynamic.
+        return static(logits.detach(), *arguments)
 
-    return call
+    return cast(Function, call)

@@ -1,68 +1,60 @@
 """All that stays the same from step to step while the rows of the logits keep their requests."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-import torch
 
-from ....runtime.sampling.bias_kernel import Edit
-from ....runtime.sampling.shapes import Array, row_index, upload
-from .groups import Groups
+from ....runtime.sampling.shapes import Array
+from .draws import Knobs
+from .groups import Group, knobs_of
+from .lists import Lists
+from .logprobs import Wanted, wanted
 from .penalties import Penalties
 from .requests import Requests
+from .settings import NO_LOGPROBS, plan_for
 
 Kept = TypeVar("Kept")
 
 
 class Batch:
     def __init__(self, requests: Requests, ids: Sequence[str | None], num_rows: int) -> None:
-        self.ids, self.num_rows = list(ids), num_rows
+        self.ids, self.num_rows, self._requests = list(ids), num_rows, requests
         self.device, options = requests.options.device, requests.options
-        settings = self.settings = requests.records([*ids, *[None] * (num_rows - len(ids))])
         self.outputs = self._by_row(requests.outputs)
         self.processors = self._by_row(requests.processors)
-        self.chosen_ids = self._by_row(requests.chosen_ids)
-        self.logprobs = int(settings["logprobs"].max())
-        self.groups = Groups(options.methods, settings, self.device, options.backend)
-        self.edit = self.penalties = None
-        if settings["listed"].any():
-            requests.listed.fit()
-            listed, bias = requests.listed.select(upload(settings["listed"], self.device))
-            allowing, restoring = self._rows("has_allow_list"), self._rows("restores_stops")
-            self.edit = Edit(listed, bias, allowing, restoring)
-            self._columns = requests.listed.columns
-        if settings["seen"].any():
-            self.penalties = Penalties(requests.seen, settings)
-        self.is_plain = not (self.edit or self.penalties or self.outputs or self.groups.random)
-        self._early_stops: tuple[bytes, torch.Tensor | None] = b"", None
+        plan = plan_for(frozenset(filter(None, map(requests.kinds.get, ids))))
+        self.has_greedy, self._draws = plan.has_greedy, plan.draws
+        is_alone = plan.has_greedy + len(plan.draws) == 1
+        self.groups = [Group(options, kind, self.settings, is_alone) for kind in plan.draws]
+        self.seeded = [group for group in self.groups if group.seeds is not None]
+        self.lists = Lists(requests.listed, self.settings) if plan.has_lists else None
+        self.penalties = Penalties(requests.seen, self.settings) if plan.has_penalties else None
+        self.changes_logits = bool(self.lists or self.penalties or self.outputs)
+        self.logprobs: Wanted | None = None
+        if plan.logprobs != NO_LOGPROBS:
+            chosen = self._by_row(requests.chosen_ids)
+            self.logprobs = wanted(plan.logprobs, chosen, num_rows, self.device)
+
+    @cached_property
+    def settings(self) -> Array:
+        return self._requests.records([*self.ids, *[None] * (self.num_rows - len(self.ids))])
+
+    @cached_property
+    def knobs(self) -> Knobs | None:
+        """Those of all rows, if any draws at random."""
+        names = {name for kind in self._draws for name in kind.knobs}
+        return knobs_of(self.settings, names, self.device) if names else None
 
     def generated(self, lengths: Array) -> Array:
         """How many tokens each row's request has generated, from its whole length."""
-        counts = np.zeros(self.num_rows, np.int64)
-        counts[: len(lengths)] = lengths
-        counts -= self.settings["prompt_length"]
-        return np.maximum(counts, 0, out=counts)
-
-    def early_stops(self, generated: Array) -> torch.Tensor | None:
-        """Flags the edit's stop ids in the rows that are short of min_tokens. It seldom changes."""
-        rows = generated < self.settings["min_tokens"]
-        if not rows.any():
-            return None
-        if (key := rows.tobytes()) != self._early_stops[0]:
-            first = np.where(rows, self.settings["first_stop"], self._columns.shape[0])
-            self._early_stops = key, self._columns >= upload(first[:, None], self.device)
-        return self._early_stops[1]
+        if missing := self.num_rows - len(lengths):
+            lengths = np.concatenate((lengths, np.zeros(missing, lengths.dtype)))
+        counts: Array = lengths - self.settings["prompt_length"]
+        return counts
 
     def _by_row(self, kept: Mapping[str, Kept]) -> dict[int, Kept]:
-        rows = enumerate(self.ids if kept else ())
-        return {row: kept[id] for row, id in rows if id and id in kept}
-
-    def _rows(self, setting: str) -> torch.Tensor | None:
-        """Those that have it, as an edit takes them."""
-        flags = self.settings[setting]
-        [rows] = flags.nonzero()
-        if not len(rows):
-            return None
-        index = row_index(rows, self.num_rows, self.device)
-        return upload(flags[:, None], self.device) if index is None else index
+        if not kept:
+            return {}
+        return {row: kept[id] for row, id in enumerate(self.ids) if id and id in kept}

@@ -1,6 +1,7 @@
 """Ways to draw a token from a row of logits, which are right for any settings.
 
-Tokens with equal logits are kept or dropped together.
+Tokens with equal logits are kept or dropped together. The logits may have the model's type, and
+all arithmetic is in float32.
 """
 
 from collections.abc import Callable
@@ -9,29 +10,31 @@ from typing import NamedTuple
 import torch
 
 from ....runtime.sampling.bias_kernel import MASKED
-from .noise import Noise
+from .noise import Seeded, fresh
 
 BLOCK = 128
+# Up to so many logits, fewer operators save more time than fewer passes over them would.
+FEW_LOGITS = 2**24
 
 
 class Knobs(NamedTuple):
-    """A column for each setting."""
+    """A column for each setting, or None if no row has it."""
 
     temperature: torch.Tensor
-    kth: torch.Tensor  # top_k - 1; the last place of the vocabulary where there is no top_k
-    top_p: torch.Tensor
-    log_min_p: torch.Tensor | None  # may be None if no row has min_p
+    kth: torch.Tensor | None = None  # top_k - 1; without a top_k, the vocabulary's last place
+    top_p: torch.Tensor | None = None
+    log_min_p: torch.Tensor | None = None
+
+
+Draw = Callable[[torch.Tensor, Knobs, Seeded | None], torch.Tensor]
 
 
 class Method(NamedTuple):
-    draw: Callable[[torch.Tensor, Knobs, Noise], torch.Tensor]
+    draw: Draw
     fits: Callable[[int, float], bool]  # by top_k, which is 0 where there is none, and top_p
     example: tuple[int, float]
     knows_min_p: bool = False
-
-
-def greedy(logits: torch.Tensor) -> torch.Tensor:
-    return logits.argmax(1)
+    gains_by_compiling: bool = False  # if the logits are many
 
 
 def without_unlikely(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
@@ -43,13 +46,18 @@ def without_unlikely(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
 
 
 def filtered(logits: torch.Tensor, knobs: Knobs) -> torch.Tensor:
-    """After the temperature, top_k and top_p, by vLLM's sort of the whole vocabulary."""
-    from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p_pytorch
-
-    logits = logits / knobs.temperature
-    kept = apply_top_k_top_p_pytorch(logits.clone(), knobs.kth[:, 0] + 1, knobs.top_p[:, 0])
-    # Which of the tokens that tie the sort keeps may depend on the batch.
-    floor = kept.masked_fill(kept == MASKED, torch.inf).amin(1, keepdim=True)
+    """Apply top_k and top_p, by a sort of the whole vocabulary."""
+    if knobs.kth is None and knobs.top_p is None:
+        return logits
+    ranked, last = logits.sort().values, logits.shape[1] - 1
+    if knobs.kth is not None:
+        floor = ranked.gather(1, last - knobs.kth)
+    if knobs.top_p is not None:
+        if knobs.kth is not None:
+            ranked.masked_fill_(ranked < floor, MASKED)
+        below = (ranked / knobs.temperature).softmax(1).cumsum(1)
+        first = torch.searchsorted(below, 1 - knobs.top_p, right=True).clamp_(max=last)
+        floor = ranked.gather(1, first)
     return logits.masked_fill(logits < floor, MASKED)
 
 
@@ -63,27 +71,34 @@ def in_vocab(ids: torch.Tensor, vocab_size: int, block: int) -> torch.Tensor:
     return ids.clamp_(max=vocab_size - 1) if vocab_size % block else ids
 
 
-def draw_from(weights: torch.Tensor, noise: Noise, times: int = 1) -> torch.Tensor:
+def draw_from(weights: torch.Tensor, seeded: Seeded | None, times: int = 1) -> torch.Tensor:
     """[rows, times] independent tokens. A block is drawn first, which saves most of the noise."""
-    num_rows, vocab_size = weights.shape
+    (num_rows, vocab_size), device = weights.shape, weights.device
     blocks = whole_blocks(weights, BLOCK, 0).view(num_rows, -1, BLOCK)
-    num_blocks = blocks.shape[1]
-    places = torch.arange(times * (num_blocks + BLOCK), device=weights.device)
-    of_blocks, within = noise.at(places).view(num_rows, times, -1).tensor_split([num_blocks], 2)
-    block = (blocks.sum(2).unsqueeze(1) * of_blocks).argmax(2)
+    shape = num_rows, times, blocks.shape[1] + BLOCK
+    if seeded is None:
+        noise = fresh(shape, device)
+    else:
+        noise = seeded.at(torch.arange(times * shape[2], device=device)).view(shape)
+    of_blocks, within = noise.split_with_sizes([blocks.shape[1], BLOCK], 2)
+    block = (blocks.sum(2).unsqueeze(1) / of_blocks).argmax(2)
     chosen = blocks.gather(1, block.unsqueeze(2).expand_as(within))
-    return in_vocab(chosen.mul_(within).argmax(2).add_(block, alpha=BLOCK), vocab_size, BLOCK)
+    return in_vocab(chosen.div_(within).argmax(2).add_(block, alpha=BLOCK), vocab_size, BLOCK)
 
 
-def from_all(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
-    return draw_from((logits / knobs.temperature).softmax(1), noise)[:, 0]
+def from_all(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
+    if seeded is None and logits.numel() <= FEW_LOGITS:
+        # The same race between the logarithms needs no softmax.
+        noise = fresh(logits.shape, logits.device).log_()
+        return logits.addcmul(noise, knobs.temperature, value=-1).argmax(1)
+    return draw_from((logits / knobs.temperature).softmax(1), seeded).squeeze(1)
 
 
-def from_sorted(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
-    return draw_from(filtered(logits, knobs).softmax(1), noise)[:, 0]
+def from_sorted(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
+    return from_all(filtered(logits, knobs), knobs, seeded)
 
 
 METHODS = (
-    Method(from_all, lambda top_k, top_p: not top_k and top_p == 1, (0, 1.0)),
-    Method(from_sorted, lambda top_k, top_p: True, (0, 0.1)),
+    Method(from_all, lambda k, p: not k and p == 1, (0, 1.0), gains_by_compiling=True),
+    Method(from_sorted, lambda k, p: True, (513, 0.1)),
 )

@@ -4,7 +4,7 @@ import torch
 
 from ....runtime.sampling.bias_kernel import MASKED
 from .draws import Knobs, Method, draw_from, in_vocab, whole_blocks
-from .noise import Noise
+from .noise import Seeded, fresh
 
 WINDOWS = 40, 200, 1024
 HALVINGS = 3, 4, 6
@@ -32,16 +32,19 @@ def _best(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]
 def window(size: int) -> Method:
     """For top_k up to half of `size`. The other half holds the tokens that tie with the k-th."""
 
-    def from_window(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
+    def from_window(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
+        assert knobs.kth is not None
         values, ids = _best(logits, size)
-        values.div_(knobs.temperature)
+        values = values / knobs.temperature
         floor = values.gather(1, knobs.kth)
         if knobs.log_min_p is not None:
             floor = torch.maximum(floor, values[:, :1] + knobs.log_min_p)
         weights = values.masked_fill_(values < floor, MASKED).softmax(1)
-        floor = weights.cumsum(1).ge_(knobs.top_p).mul_(weights).amax(1, keepdim=True)
-        scores = noise.at(ids).mul_(weights).mul_(weights.ge_(floor))
-        return ids.gather(1, scores.argmax(1, keepdim=True)).squeeze(1)
+        if knobs.top_p is not None:
+            floor = weights.cumsum(1).ge_(knobs.top_p).mul_(weights).amax(1, keepdim=True)
+            weights.mul_(weights >= floor)
+        noise = fresh(ids.shape, ids.device) if seeded is None else seeded.at(ids)
+        return ids.gather(1, weights.div_(noise).argmax(1, keepdim=True)).squeeze(1)
 
     return Method(from_window, lambda k, p: 0 < k <= size // 2, (size // 2, 0.9), knows_min_p=True)
 
@@ -49,7 +52,7 @@ def window(size: int) -> Method:
 def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor) -> torch.Tensor:
     """For each drawn weight, whether the greater ones sum to less than top_p. One is the greatest.
 
-    That takes a pass over the row, but holds down to some weight, which a binary search finds.
+    That takes a pass over the row, but holds down to some weight, which a search finds.
     """
 
     def is_inside(tried: torch.Tensor) -> torch.Tensor:
@@ -60,6 +63,10 @@ def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor)
         return is_inside(drawn)
     ranked = drawn.topk(step := drawn.shape[1]).values
     last = torch.zeros_like(top_p, dtype=torch.int64)
+    if 8 * len(drawn) <= _FEW_PASSES:
+        while step >= 8:
+            ahead = torch.arange(step // 8, step, step := step // 8, device=drawn.device)
+            last.add_(is_inside(ranked.gather(1, last + ahead)).sum(1, keepdim=True), alpha=step)
     while step := step // 2:
         last.add_(is_inside(ranked.gather(1, last + step)), alpha=step)
     return drawn >= ranked.gather(1, last)
@@ -69,17 +76,20 @@ def nucleus(halvings: int) -> Method:
     """For top_p alone: draw candidates from all tokens, and take the first in the nucleus."""
     count = 2**halvings - 1
 
-    def from_nucleus(logits: torch.Tensor, knobs: Knobs, noise: Noise) -> torch.Tensor:
+    def from_nucleus(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
+        assert knobs.top_p is not None
         weights = (logits / knobs.temperature).softmax(1)
         # The likeliest token is always inside. It is taken only if no candidate is.
         likeliest = weights.argmax(1, keepdim=True)
-        candidates = torch.cat((draw_from(weights, noise, count), likeliest), 1)
+        candidates = torch.cat((draw_from(weights, seeded, count), likeliest), 1)
         inside = _in_nucleus(weights, weights.gather(1, candidates), knobs.top_p)
         precedence = torch.arange(count + 1, 0, -1, dtype=weights.dtype, device=weights.device)
         return candidates.gather(1, (inside * precedence).argmax(1, keepdim=True)).squeeze(1)
 
     lowest = 1 - NEGLIGIBLE ** (1 / count)
-    return Method(from_nucleus, lambda k, p: not k and lowest <= p < 1, (0, lowest))
+    return Method(
+        from_nucleus, lambda k, p: not k and lowest <= p < 1, (0, lowest), gains_by_compiling=True
+    )
 
 
 METHODS = (*map(window, WINDOWS), *map(nucleus, HALVINGS))

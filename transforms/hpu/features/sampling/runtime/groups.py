@@ -1,90 +1,62 @@
 """Split a batch by the way in which its rows draw, so that none pays for another's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
 
-from ....runtime.sampling.shapes import Array, Backend, compiled, subset, upload
+from ....runtime.sampling.shapes import Array, compiled, subset, upload
 from . import noise
-from .draws import Knobs, Method, greedy, without_unlikely
+from .draws import FEW_LOGITS, Knobs, without_unlikely
+from .settings import Kind, Options
 
-GREEDY = -1
 
-
-def knobs_of(settings: Array, device: torch.device) -> Knobs:
-    columns = np.stack([settings[name] for name in ("temperature", "top_p", "log_min_p")])
-    temperature, top_p, log_min_p = upload(columns[:, :, None], device).unbind()
-    return Knobs(temperature, upload(settings["kth"][:, None], device), top_p, log_min_p)
+def knobs_of(settings: Array, names: Iterable[str], device: torch.device) -> Knobs:
+    return Knobs(**{name: upload(settings[name][:, None], device) for name in names})
 
 
 class Group:
     """The rows of one method: picked out if they are few, or else drawn along with all others."""
 
-    def __init__(
-        self,
-        method: Method,
-        members: Array,
-        settings: Array,
-        device: torch.device,
-        backend: Backend,
-    ) -> None:
-        self.draw = compiled(method.draw, backend)
-        rows = np.flatnonzero(members)
-        picked = subset(rows, len(members))
-        self.index = None if picked is None else upload(picked, device)
-        self.members = upload(members, device)
-        self.rows = (
-            np.where(members, np.arange(len(members)), rows[0]) if picked is None else picked
-        )
-        own = settings[self.rows]
-        self.seeds = own["seed"]
-        self.knobs = knobs_of(own, device)
-        has_min_p = np.isfinite(own["log_min_p"]).any()
-        self.needs_min_p = has_min_p and not method.knows_min_p
-        if not has_min_p and backend is None:  # a compiled draw would need a second graph
-            self.knobs = self.knobs._replace(log_min_p=None)
+    def __init__(self, options: Options, kind: Kind, settings: Array, is_alone: bool) -> None:
+        method, device = options.methods[kind.method], options.device
+        self.rows: Array | slice = slice(None)
+        self.index = self.members = None
+        own = settings
+        if not is_alone:
+            members = settings["method"] == kind.method
+            [rows] = members.nonzero()
+            if (picked := subset(rows, len(members))) is None:
+                self.rows = np.where(members, np.arange(len(members)), rows[0])
+                self.members = upload(members, device)
+            else:
+                self.rows, self.index = picked, upload(picked, device)
+            own = settings[self.rows]
+        self.seeds = noise.scrambled(own["seed"]) if kind.is_seeded else None
+        self.knobs = knobs_of(own, kind.knobs, device)
+        self.before = None
+        if self.knobs.log_min_p is not None and not method.knows_min_p:
+            self.before, self.knobs = self.knobs, self.knobs._replace(log_min_p=None)
+        self.draw = method.draw
+        is_large = len(own) * options.vocab_size > FEW_LOGITS
+        if options.backend and method.gains_by_compiling and is_large:
+            self.draw = compiled(method.draw, options.backend)
+
+    def walks(self, generated: Array) -> Array:
+        assert self.seeds is not None
+        return noise.walks(self.seeds, generated[self.rows])
 
     def __call__(
-        self,
-        logits: torch.Tensor,
-        generated: Array,
-        table: torch.Tensor,
-        others: torch.Tensor | None,
+        self, logits: torch.Tensor, seeded: noise.Seeded | None, others: torch.Tensor | None
     ) -> torch.Tensor:
         """The tokens of all rows, given those that are drawn so far."""
+        own = logits if self.index is None else logits.index_select(0, self.index)
+        if self.before:
+            own = without_unlikely(own, self.before)
+        tokens = self.draw(own, self.knobs, seeded)
         if self.index is not None:
-            logits = logits.index_select(0, self.index)
-        if self.needs_min_p:
-            logits = without_unlikely(logits, self.knobs)
-        walks = upload(noise.walks(self.seeds, generated[self.rows]), logits.device)
-        tokens = self.draw(logits, self.knobs, noise.Noise(table, *walks.unbind()))
-        if self.index is not None:
-            others = tokens.new_zeros(len(generated)) if others is None else others
+            others = tokens.new_zeros(len(logits)) if others is None else others
             return others.scatter(0, self.index, tokens)
-        return tokens if others is None else torch.where(self.members, tokens, others)
-
-
-class Groups:
-    def __init__(
-        self, methods: Sequence[Method], settings: Array, device: torch.device, backend: Backend
-    ) -> None:
-        chosen = settings["method"]
-        present = sorted({*chosen[settings["is_real"]].tolist()})
-        self.greedy = compiled(greedy, backend) if GREEDY in present or not present else None
-        self.random = [
-            Group(methods[at], chosen == at, settings, device, backend)
-            for at in present
-            if at != GREEDY
-        ]
-
-    def draw(
-        self, logits: torch.Tensor, generated: Array, table: torch.Tensor | None
-    ) -> torch.Tensor:
-        """`table` is the noise, which greedy rows do without."""
-        tokens = self.greedy(logits) if self.greedy else None
-        for group in self.random:
-            assert table is not None
-            tokens = group(logits, generated, table, tokens)
-        assert tokens is not None
-        return tokens
+        if others is None or self.members is None:
+            return tokens
+        return torch.where(self.members, tokens, others)

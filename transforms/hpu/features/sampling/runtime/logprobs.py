@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ....runtime.sampling.shapes import Array, Backend, bucket, compiled, upload
+from ....runtime.sampling.shapes import Array, bucket, upload
 from .tables import width_for
 
 
@@ -18,42 +18,40 @@ class Scores(NamedTuple):
     ranks: Array
 
 
-def log_softmax(logits: torch.Tensor) -> torch.Tensor:
-    return logits.log_softmax(1, dtype=torch.float32)
+class Wanted(NamedTuple):
+    """The `most` best tokens of each row, or in some rows the `chosen` ones."""
+
+    most: int
+    chosen: Mapping[int, Sequence[int]] = {}
+    chosen_ids: torch.Tensor | None = None  # the same, padded
+
+    def report(self, scores: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+        """For one download: the ids, the rank, the values. float32 holds any id exactly."""
+        own = scores.gather(1, tokens := tokens[:, None])
+        values, ids = scores.topk(min(bucket(self.most, smallest=8, factor=4), scores.shape[1]))
+        ranks = (scores >= own).sum(1, keepdim=True, dtype=torch.float32)
+        parts = [tokens.float(), ids.float(), ranks, own, values]
+        if self.chosen_ids is not None:
+            parts.append(scores.gather(1, self.chosen_ids))
+        return torch.cat(parts, 1)
+
+    def read(self, report: Array) -> Scores:
+        end = report.shape[1] - (0 if self.chosen_ids is None else self.chosen_ids.shape[1])
+        ranks = end // 2
+        ids = report[:, : self.most + 1].astype(np.int32)
+        values = report[:, ranks + 1 : ranks + self.most + 2].copy()
+        for row, chosen in self.chosen.items():
+            ids[row, 1 : len(chosen) + 1] = chosen
+            values[row, 1 : len(chosen) + 1] = report[row, end : end + len(chosen)]
+        return Scores(ids, values, report[:, ranks].astype(np.int64))
 
 
-def _ranked(scores: torch.Tensor, tokens: torch.Tensor, count: int) -> tuple[torch.Tensor, ...]:
-    own = scores.gather(1, tokens[:, None])
-    values, ids = scores.topk(count)
-    ids = torch.cat((tokens[:, None], ids), 1).int()
-    return ids, torch.cat((own, values), 1), (scores >= own).sum(1)
-
-
-class Report:
-    """The `count` best tokens of each row, or in some rows the `chosen` ones. Read it later."""
-
-    def __init__(
-        self,
-        scores: torch.Tensor,
-        tokens: torch.Tensor,
-        count: int,
-        chosen: Mapping[int, Sequence[int]],
-        backend: Backend,
-    ) -> None:
-        self.count, self.chosen = count, chosen
-        width = min(bucket(count, smallest=8, factor=4), scores.shape[1])
-        self.ranked = compiled(_ranked, backend)(scores, tokens, width)
-        if chosen:
-            ids = np.zeros((len(scores), width_for(max(map(len, chosen.values())))), np.int64)
-            for row, wanted in chosen.items():
-                ids[row, : len(wanted)] = wanted
-            self.of_chosen = scores.gather(1, upload(ids, scores.device))
-
-    def read(self) -> Scores:
-        ids, values, ranks = (part.cpu().numpy() for part in self.ranked)
-        ids, values = ids[:, : self.count + 1], values[:, : self.count + 1]
-        of_chosen = self.of_chosen.cpu().numpy() if self.chosen else values
-        for row, wanted in self.chosen.items():
-            ids[row, 1 : len(wanted) + 1] = wanted
-            values[row, 1 : len(wanted) + 1] = of_chosen[row, : len(wanted)]
-        return Scores(ids, values, ranks)
+def wanted(
+    most: int, chosen: Mapping[int, Sequence[int]], num_rows: int, device: torch.device
+) -> Wanted:
+    if not chosen:
+        return Wanted(most)
+    ids = np.zeros((num_rows, width_for(max(map(len, chosen.values())))), np.int64)
+    for row, own in chosen.items():
+        ids[row, : len(own)] = own
+    return Wanted(most, chosen, upload(ids, device))

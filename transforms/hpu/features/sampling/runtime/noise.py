@@ -1,9 +1,9 @@
-"""Randomness that depends only on a request's seed, a position in its output and a token.
+"""The randomness of a draw, which divides each weight by an exponential variate and takes the best.
 
-A draw multiplies each weight by the inverse of an exponential variate, and takes the largest. The
-variates come from a fixed table, which each row walks with a start and a stride of its own. So no
-generator has a state that padding, preemption or a rejected draft token could advance, and a tiny
-change of the logits seldom changes the token.
+For a request with a seed, the variates depend only on that, on a position in its output and on a
+token. They come from a fixed table, which each row walks with a start and a stride of its own. So
+padding, preemption or a rejected draft advances no generator, and a tiny change of the logits
+seldom changes the token. Other requests use the device's generator, which costs the host nothing.
 """
 
 from functools import cache
@@ -24,7 +24,7 @@ _ROUNDS = [
 ]
 
 
-class Noise(NamedTuple):
+class Seeded(NamedTuple):
     table: torch.Tensor
     starts: torch.Tensor  # a column
     strides: torch.Tensor
@@ -34,11 +34,16 @@ class Noise(NamedTuple):
         return self.table.take((self.strides * places).add_(self.starts).remainder_(SIZE))
 
 
+def fresh(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
+    return torch.empty(shape, dtype=torch.float32, device=device).exponential_()
+
+
 @cache
 def variates() -> Array:
     """Evenly spaced quantiles, shuffled by a generator whose stream NumPy never changes."""
     quantiles = (np.random.RandomState(0).permutation(SIZE) + 0.5) / SIZE
-    return np.float32(-1) / np.log(quantiles).astype(np.float32)
+    result: Array = -np.log(quantiles).astype(np.float32)
+    return result
 
 
 def walks(seeds: Array, positions: Array) -> Array:

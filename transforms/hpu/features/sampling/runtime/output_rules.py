@@ -1,17 +1,18 @@
 """bad_words and thinking_token_budget, which the host decides from a request's output so far."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ....runtime.sampling.bias_kernel import Edit
-from ....runtime.sampling.shapes import padded, upload
+from ....runtime.sampling.shapes import Array, padded
+from .drawn import Drawn
 from .tables import width_for
 
-FORCED = 1e9  # the logit that vLLM gives to the end of thinking
+BANNED, FORCED = "banned", "forced"
+_CERTAIN = 1e9  # the logit that vLLM gives to the end of thinking
 
 
 class Markers(NamedTuple):
@@ -19,20 +20,6 @@ class Markers(NamedTuple):
     end: list[int]
     natural_end: list[int]  # what the model itself ends with, if `end` is a longer phrase
     restarts: bool = False  # whether a start in the midst of thinking renews the budget
-
-
-class HostCopy:
-    """Tokens on their way to the host. They are read a step later, behind that step's model."""
-
-    def __init__(self, tokens: torch.Tensor) -> None:
-        self._copy = tokens.to("cpu", non_blocking=True)
-        self._arrived = torch.get_device_module(tokens.device).Event()
-        self._arrived.record()
-
-    @cached_property
-    def tokens(self) -> list[int]:
-        self._arrived.synchronize()
-        return self._copy.tolist()
 
 
 class Output:
@@ -49,16 +36,18 @@ class Output:
         self.tokens: list[int] = []
         # Before each position: how many tokens it may still think, or None if it is not thinking.
         self._left = [_left_after_prompt(list(prompt), *thinking) if thinking else None]
-        self._awaited: list[tuple[int, HostCopy, int]] = []
+        self._awaited: list[tuple[int, Drawn, int]] = []
         for position, token in enumerate(tokens):
             self.put(position, token)
 
-    def expect(self, position: int, copy: HostCopy, row: int) -> None:
-        self._awaited.append((position, copy, row))
+    def expect(self, position: int, drawn: Drawn, row: int) -> None:
+        """The token is read a step later, behind that step's model."""
+        drawn.send()
+        self._awaited.append((position, drawn, row))
 
     def go_to(self, position: int) -> None:
-        for at, copy, row in self._awaited:
-            self.put(at, copy.tokens[row])
+        for at, drawn, row in self._awaited:
+            self.put(at, drawn.read_tokens()[row])
         self._awaited.clear()
         del self.tokens[position:], self._left[position + 1 :]
 
@@ -96,22 +85,23 @@ def _left_after_prompt(prompt: list[int], markers: Markers, budget: int) -> int 
     return None
 
 
-def ban(logits: torch.Tensor, ids: dict[int, list[int]]) -> None:
-    if ids:
-        table, used = _by_row(ids, logits, width_for(max(map(len, ids.values()))))
-        Edit(table).apply(logits, used)
-
-
-def force(logits: torch.Tensor, ids: dict[int, list[int]]) -> None:
-    if ids:
-        table, used = _by_row(ids, logits, 1)
-        logits.scatter_(1, table, logits.gather(1, table).masked_fill_(used, FORCED))
-
-
-def _by_row(
-    ids: dict[int, list[int]], logits: torch.Tensor, width: int
-) -> tuple[torch.Tensor, torch.Tensor]:
-    table, used = np.zeros((len(logits), width), np.int64), np.zeros((len(logits), 1), bool)
+def by_row(name: str, ids: dict[int, list[int]], num_rows: int) -> dict[str, Array]:
+    """For the step's upload: these ids as a table, and a column that flags the rows in use."""
+    if not ids:
+        return {}
+    width = width_for(max(map(len, ids.values()))) if name == BANNED else 1
+    table, used = np.zeros((num_rows, width), np.int64), np.zeros((num_rows, 1), np.int64)
     for row, tokens in ids.items():
-        table[row], used[row] = padded(np.array(tokens), width), True
-    return upload(table, logits.device), upload(used, logits.device)
+        table[row], used[row] = padded(np.array(tokens), width), 1
+    return {name: table, f"has {name}": used}
+
+
+def ban(logits: torch.Tensor, sent: Mapping[object, torch.Tensor]) -> None:
+    if BANNED in sent:
+        Edit(sent[BANNED]).apply(logits, sent[f"has {BANNED}"] > 0)
+
+
+def force(logits: torch.Tensor, sent: Mapping[object, torch.Tensor]) -> None:
+    if FORCED in sent:
+        ids, used = sent[FORCED], sent[f"has {FORCED}"] > 0
+        logits.scatter_(1, ids, logits.gather(1, ids).masked_fill_(used, _CERTAIN))

@@ -29,15 +29,18 @@ class Penalties:
         if frequency.any() or presence.any():
             self.amounts = upload(-np.stack((frequency, presence)), device).unbind()
 
-    def advance(self, generated: Array) -> None:
-        """Make room for each row's next token."""
+    def advance(self, generated: Array) -> Array:
+        """Make room for each row's next token. Gives the places of its last and of that."""
         ends = self.starts + np.where(self.slots, generated, 0)
         self.seen.lengths[self.slots] = ends + 1
         self.seen.fit()
         if self.width != self.seen.width:
             self._locate()
-        ends += self.offsets
-        self.last, self.next = upload(ends + _LAST_AND_NEXT, self.seen.device).unbind()
+        places: Array = ends + self.offsets + _LAST_AND_NEXT
+        return places
+
+    def go_to(self, places: torch.Tensor) -> None:
+        self.last, self.next = places.unbind()
 
     def note(self, tokens: torch.Tensor) -> None:
         """Each row's next token, sampled or drafted."""

@@ -10,9 +10,11 @@ from vllm_gaudi.extension.ops import LoraMask
 from ....runtime.plugin.requests import RequestState
 from ....runtime.plugin.step import Step
 from ....runtime.sampling.shapes import Array, guarded, padded, upload
-from .logprobs import Report, Scores
+from .drawn import Drawn
+from .logprobs import Scores, Wanted
 from .requests import count_of
 from .runner import HasSampler
+from .warm_up import MOST_LOGPROBS
 
 # Positions are scored this many at a time, so that there is one shape and little memory.
 PIECE = 128
@@ -62,22 +64,32 @@ class PromptLogprobs(HasSampler):
         hidden_states: torch.Tensor,
         offset: int,
     ) -> None:
-        sampler, start = self.sampling.sampler, request.num_computed_tokens
-        device, backend = sampler.options.device, sampler.options.backend
+        start = request.num_computed_tokens
         adapter = request.lora_request.lora_int_id if request.lora_request else 0
         targets = np.array(request.prompt_token_ids[start + 1 : start + 1 + scheduled])
-        hidden_states = hidden_states.view(-1, hidden_states.shape[-1])
+        wanted = Wanted(scores.ids.shape[1] - 1)
         for at in range(0, len(targets), PIECE):
             tokens = targets[at : at + PIECE]
-            rows = upload(padded(offset + at + np.arange(len(tokens)), PIECE), device)
-            if self.lora_config:
-                _, mask = self.create_lora_mask(rows[:, None], [adapter] * PIECE, False)
-                LoraMask.setLoraMask(mask)
-            logits = guarded(self.model.compute_logits)(hidden_states.index_select(0, rows))
-            own, count = upload(padded(tokens, PIECE), device), scores.ids.shape[1] - 1
-            piece = Report(sampler.scores(logits), own, count, {}, backend).read()
-            for whole, part in zip(scores, piece, strict=True):
+            piece = self._score_piece(hidden_states, offset + at, tokens, adapter, wanted)
+            for whole, part in zip(scores, piece.read_scores(), strict=True):
                 whole[start + at : start + at + len(tokens)] = part[: len(tokens)]
+
+    def _score_piece(
+        self, hidden_states: torch.Tensor, first: int, tokens: Array, adapter: int, wanted: Wanted
+    ) -> Drawn:
+        both = padded(np.stack((first + np.arange(len(tokens)), tokens), 1), PIECE).T
+        rows, own = upload(both, hidden_states.device).unbind()
+        if self.lora_config:
+            LoraMask.setLoraMask(self.create_lora_mask(rows[:, None], [adapter] * PIECE, False)[1])
+        states = hidden_states.view(-1, hidden_states.shape[-1]).index_select(0, rows)
+        logits = guarded(self.model.compute_logits)(states)
+        return Drawn(own, wanted, self.sampling.sampler.scores(logits))
+
+    def _warm_up_prompt_scores(self) -> None:
+        for size in {rows * length for rows, length, _ in self.bucketing_manager.prompt_buckets}:
+            states = torch.zeros(size, self.hidden_size, dtype=self.dtype, device=self.device)
+            for count in (1, MOST_LOGPROBS):
+                self._score_piece(states, 0, np.zeros(1, np.int64), 0, Wanted(count))
 
 
 def _blank(length: int, count: int) -> Scores:

@@ -15,8 +15,8 @@ from ....runtime.plugin.step import Answer, Step
 from . import custom
 from .draws import Method
 from .output_rules import Markers
-from .requests import Options
-from .steps import REJECTED, StepSampler
+from .settings import Options
+from .steps import REJECTED, StepSampler, logprobs_of
 from .warm_up import warm_up
 
 if TYPE_CHECKING:
@@ -48,6 +48,12 @@ class HasSampler(Runner):
         )
         return StepSampler(options, self.requests)
 
+    def _logprobs(self) -> "LogprobsLists | None":
+        return logprobs_of(self.sampling.calls, self.input_batch.req_id_to_index)
+
+    def _warm_up_prompt_scores(self) -> None:
+        """Intel's own way to score a prompt has no warm-up."""
+
     def _custom_processors(self) -> custom.Pool | None:
         loaded = self.input_batch.logitsprocs.all
         classes = [type(it) for it in loaded if not type(it).__module__.startswith("vllm.")]
@@ -73,6 +79,7 @@ class Sampling(HasSampler):
         sizes |= set(range(1, self.max_prefill_batch_size + 1))
         batches = map(self._blank_logits, sorted(sizes))
         warm_up(self.sampling.sampler.options, batches, self.max_model_len)
+        self._warm_up_prompt_scores()
 
     def _compile_sampler(self) -> None:
         self.sampler_backend = "hpu_backend"
@@ -85,10 +92,8 @@ class Sampling(HasSampler):
         return tokens
 
     def _accepted(self, tokens: torch.Tensor) -> list[list[int]]:
-        return [[token for token in row if token != REJECTED] for row in tokens.tolist()]
-
-    def _logprobs(self) -> "LogprobsLists | None":
-        return self.sampling.logprobs(self.input_batch)
+        rows = tokens.view(len(tokens), -1).tolist()
+        return [[token for token in row if token != REJECTED] for row in rows]
 
     def _blank_logits(self, rows: int) -> torch.Tensor:
         hidden = torch.zeros(rows, self.hidden_size, dtype=self.dtype, device=self.device)

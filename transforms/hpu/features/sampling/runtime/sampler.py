@@ -3,8 +3,9 @@
 The stages run in the order of vLLM's own sampler.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,12 +13,15 @@ import torch
 
 from ....runtime.plugin.requests import SamplingParams
 from ....runtime.sampling.bias_kernel import MASKED
-from ....runtime.sampling.shapes import Array, compiled, upload
+from ....runtime.sampling.shapes import Array, upload, upload_together
 from . import draws, noise, output_rules
 from .batch import Batch
-from .groups import knobs_of
-from .logprobs import Report, log_softmax
-from .requests import NO_LOGPROBS, Options, Requests
+from .drawn import Drawn
+from .output_rules import BANNED, FORCED
+from .requests import Requests
+from .settings import Options
+
+Sent = Mapping[object, torch.Tensor]  # the parts of a step's one upload
 
 
 class Known(Protocol):
@@ -42,89 +46,109 @@ class Sampler:
         self.options, self.requests = options, Requests(options)
         self._batch: Batch | None = None
 
-    def forget(self, ids: set[str]) -> None:
-        for id in sorted(filter(self.requests.settings.__contains__, ids)):
-            self.requests.remove(id)
-            self._batch = None
+    def forget(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            if id in self.requests.settings:
+                self.requests.remove(id)
+                self._batch = None
 
-    def __call__(
-        self, logits: torch.Tensor, rows: Rows, known: Mapping[str, Known]
-    ) -> tuple[torch.Tensor, Report | None]:
+    def __call__(self, logits: torch.Tensor, rows: Rows, known: Mapping[str, Known]) -> Drawn:
         """A token for each row."""
         batch = self._batch_of(rows.ids, logits.shape[0], known)
         if rows.grammars:
-            _apply_grammars(logits, rows.grammars)
-        mode, backend = self.options.logprobs_mode, self.options.backend
-        scores = None
-        if batch.logprobs != NO_LOGPROBS and mode.startswith("raw"):
-            scores = self.scores(logits)
-        if batch.is_plain:
-            tokens = compiled(draws.greedy, backend)(logits)
-        else:
+            self._apply_grammars(logits, rows.grammars)
+        is_raw = self.options.logprobs_mode.startswith("raw")
+        scores = self.scores(logits) if batch.logprobs and is_raw else None
+        sent: Sent = {}
+        if batch.changes_logits or batch.seeded:
+            generated = batch.generated(rows.lengths)
+        if batch.seeded or batch.outputs or batch.penalties:
+            sent = self._send(batch, generated, rows.drafts)
+        if batch.changes_logits:
             logits = logits.float()
-            tokens = self._sample(logits, batch, rows)
-        if batch.logprobs == NO_LOGPROBS:
-            return tokens, None
-        if scores is None:
-            scores = self.scores(self._as_drawn(logits, batch))
-        return tokens, Report(scores, tokens, batch.logprobs, batch.chosen_ids, backend)
+            _change(logits, batch, generated, sent)
+        tokens = logits.argmax(1) if batch.has_greedy else None
+        for group in batch.groups:
+            seeded = noise.Seeded(self._noise, *sent[group].unbind()) if group in sent else None
+            tokens = group(logits, seeded, tokens)
+        assert tokens is not None
+        if batch.penalties:
+            batch.penalties.note(tokens)
+        if batch.logprobs and not is_raw:
+            scores = self.scores(_as_drawn(logits, batch))
+        drawn = Drawn(tokens, batch.logprobs, scores)
+        for row, output in batch.outputs.items():
+            output.expect(int(generated[row]), drawn, row)
+        return drawn
 
     def scores(self, logits: torch.Tensor) -> torch.Tensor:
         if self.options.logprobs_mode.endswith("logits"):
             return logits.to(torch.float32, copy=True)
-        return compiled(log_softmax, self.options.backend)(logits)
+        return logits.log_softmax(1, dtype=torch.float32)
 
     def _batch_of(self, ids: list[str | None], num_rows: int, known: Mapping[str, Known]) -> Batch:
         if self._batch and self._batch.num_rows == num_rows and self._batch.ids == ids:
             return self._batch
         # In the order of the rows, so that every card gives a request the same seed.
-        for id in sorted({*ids} - {None} - self.requests.settings.keys(), key=ids.index):
-            assert id is not None
+        for id in filterfalse(self.requests.settings.__contains__, filter(None, ids)):
             it = known[id]
             self.requests.add(id, it.sampling_params, it.prompt_token_ids, it.output_token_ids)
         self._batch = Batch(self.requests, ids, num_rows)
         return self._batch
 
-    def _sample(self, logits: torch.Tensor, batch: Batch, rows: Rows) -> torch.Tensor:
-        generated = batch.generated(rows.lengths)
-        banned, forced = _rules(batch, generated, rows.drafts)
-        output_rules.ban(logits, banned)
-        if batch.edit:
-            batch.edit.apply(logits, batch.early_stops(generated))
-        for row, processors in batch.processors.items():
-            processors.before_penalties(logits[row : row + 1])
-        if batch.penalties:
-            batch.penalties.advance(generated)
-            if rows.drafts:
-                drafts = np.pad(rows.drafts, (0, len(logits) - len(rows.drafts)))
-                batch.penalties.note(upload(drafts, logits.device))
-            batch.penalties.apply(logits)
-        for row, processors in batch.processors.items():
-            processors.after_penalties(logits[row : row + 1])
-        output_rules.force(logits, forced)
-        for row, processors in batch.processors.items():
-            if processors.follow_temperature:
-                processors.after_temperature(logits[row : row + 1])
-
-        tokens = batch.groups.draw(logits, generated, self._noise if batch.groups.random else None)
-        if batch.penalties:
-            batch.penalties.note(tokens)
+    def _send(self, batch: Batch, generated: Array, drafts: Sequence[int]) -> Sent:
+        """All that changes from step to step."""
+        arrays: dict[object, Array] = {group: group.walks(generated) for group in batch.seeded}
         if batch.outputs:
-            copy = output_rules.HostCopy(tokens)
-            for row, output in batch.outputs.items():
-                output.expect(int(generated[row]), copy, row)
-        return tokens
+            for name, ids in zip((BANNED, FORCED), _rules(batch, generated, drafts), strict=True):
+                arrays.update(output_rules.by_row(name, ids, batch.num_rows).items())
+        if batch.penalties:
+            arrays["seen"] = batch.penalties.advance(generated)
+            if drafts:
+                arrays["drafts"] = np.pad(drafts, (0, batch.num_rows - len(drafts)))
+        return upload_together(arrays, batch.device)
 
-    def _as_drawn(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-        if not batch.groups.random:
-            return logits
-        knobs = knobs_of(batch.settings, logits.device)
-        filtered = compiled(draws.filtered, self.options.backend)
-        return filtered(draws.without_unlikely(logits, knobs), knobs)
+    def _apply_grammars(self, logits: torch.Tensor, grammars: Mapping[int, Array]) -> None:
+        num_rows, vocab_size = logits.shape
+        words = np.full((num_rows, -(-vocab_size // 32)), -1, np.int32)
+        for row, allowed in grammars.items():
+            words[row] = 0
+            words[row, : len(allowed)] = allowed[: words.shape[1]]
+        refused = (upload(words, logits.device)[:, :, None] & self._bits) == 0
+        logits.masked_fill_(refused.flatten(1)[:, :vocab_size], MASKED)
+
+    @cached_property
+    def _bits(self) -> torch.Tensor:
+        return upload(np.int32(1) << np.arange(32, dtype=np.int32), self.options.device)
 
     @cached_property
     def _noise(self) -> torch.Tensor:
         return upload(noise.variates(), self.options.device)
+
+
+def _change(logits: torch.Tensor, batch: Batch, generated: Array, sent: Sent) -> None:
+    output_rules.ban(logits, sent)
+    if batch.lists:
+        batch.lists.apply(logits, generated)
+    for row, processors in batch.processors.items():
+        processors.before_penalties(logits[row : row + 1])
+    if batch.penalties:
+        batch.penalties.go_to(sent["seen"])
+        if "drafts" in sent:
+            batch.penalties.note(sent["drafts"])
+        batch.penalties.apply(logits)
+    for row, processors in batch.processors.items():
+        processors.after_penalties(logits[row : row + 1])
+    output_rules.force(logits, sent)
+    for row, processors in batch.processors.items():
+        if processors.follow_temperature:
+            processors.after_temperature(logits[row : row + 1])
+
+
+def _as_drawn(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
+    if not (knobs := batch.knobs):
+        return logits
+    return draws.filtered(draws.without_unlikely(logits, knobs), knobs) / knobs.temperature
 
 
 def _rules(
@@ -141,14 +165,3 @@ def _rules(
         if drafts:
             output.put(position, drafts[row])
     return banned, forced
-
-
-def _apply_grammars(logits: torch.Tensor, grammars: Mapping[int, Array]) -> None:
-    num_rows, vocab_size = logits.shape
-    words = np.full((num_rows, -(-vocab_size // 32)), -1, np.int32)
-    for row, allowed in grammars.items():
-        words[row] = 0
-        words[row, : len(allowed)] = allowed[: words.shape[1]]
-    bits = upload(np.int32(1) << np.arange(32, dtype=np.int32), logits.device)
-    refused = (upload(words, logits.device)[:, :, None] & bits) == 0
-    logits.masked_fill_(refused.flatten(1)[:, :vocab_size], MASKED)

@@ -31,7 +31,7 @@ class Table:
         slot = self.free.pop()
         self.lengths[slot] = len(lists[0])
         self.fit()
-        index = upload(np.array([slot]), self.device)
+        index = self._slots[slot : slot + 1]
         for part, values in zip(self.parts, lists, strict=True):
             part.index_copy_(0, index, upload(padded(values, self.width)[None], self.device))
         return slot
@@ -48,6 +48,7 @@ class Table:
         """Be as wide as the longest list needs. Step by step, so that the shapes are few."""
         if not self.parts:
             shape = len(self.lengths), NARROWEST
+            self._slots = upload(np.arange(len(self.lengths)), self.device)
             self._set([upload(np.full(shape, blank), self.device) for blank in self.blanks])
         wanted = width_for(int(self.lengths.max()))
         while self.width < wanted:

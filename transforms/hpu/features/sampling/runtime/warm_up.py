@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 
-from .requests import Options
 from .sampler import Rows, Sampler
+from .settings import Options
 from .tables import GROWTH, NARROWEST, width_for
 
 LONGEST_LIST = 512  # of allowed, biased, stop or banned ids
@@ -37,16 +38,9 @@ def warm_up(options: Options, batches: Iterable[torch.Tensor], max_length: int) 
 
 def _cases(options: Options, num_rows: int, max_length: int) -> Iterator[Case]:
     counts = [*_steps(1, 2, num_rows - 1), num_rows]
-    yield [{}]
-    for count in (1, MOST_LOGPROBS):
-        yield [{"logprobs": count}]
-        yield [{"logprobs": count, "temperature": 1.0}, {"logprob_token_ids": [0]}]
-    for method in options.methods:
-        top_k, top_p = method.example
-        random = {"temperature": 1.0, "top_k": top_k, "top_p": top_p, "min_p": 0.1}
-        for count in counts:
-            yield [random] * count
-        yield [*[random] * (num_rows - 1), {}]
+    # Any stage before the draw widens the logits, and a draw has shapes of its own for those.
+    for widening in ({}, {"logit_bias": {0: 1.0}}):
+        yield from ([widening | it for it in case] for case in _draws(options, counts))
     for width in _steps(NARROWEST, GROWTH, LONGEST_LIST):
         ids = list(range(width))
         lists = {
@@ -65,6 +59,18 @@ def _cases(options: Options, num_rows: int, max_length: int) -> Iterator[Case]:
     for width in _steps(NARROWEST, GROWTH, width_for(min(max_length + 1, LONGEST_HISTORY))):
         yield [{**penalties, "output": [0] * (width - 2)}]
     yield [{**penalties, "allowed_token_ids": [0]}]  # the tables shrink again
+
+
+def _draws(options: Options, counts: list[int]) -> Iterator[Case]:
+    yield [{}]
+    for count in (1, MOST_LOGPROBS):
+        yield [{"logprobs": count}]
+        yield [{"logprobs": count, "temperature": 1.0}, {"logprob_token_ids": [0]}]
+    for method, seed in product(options.methods, (None, 0)):
+        top_k, top_p = method.example
+        random = {"temperature": 1.0, "top_k": top_k, "top_p": top_p, "min_p": 0.1, "seed": seed}
+        yield from ([*[random] * count, {}] for count in counts)
+        yield [*[random] * (counts[-1] - 1), {}]
 
 
 def _steps(size: int, factor: int, largest: int) -> Iterator[int]:
@@ -87,6 +93,5 @@ def _run(sampler: Sampler, logits: torch.Tensor, case: Case) -> None:
     }
     lengths = [len(known[id].prompt_token_ids) + len(known[id].output_token_ids) for id in ids]
     grammars = {0: np.full(1, -1, np.int32)} if case[0].get("structured_outputs") else {}
-    tokens, _ = sampler(logits, Rows(ids, np.array(lengths), (), grammars), known)
-    tokens.int()
-    sampler.forget(set(ids))
+    sampler(logits, Rows(ids, np.array(lengths), (), grammars), known)
+    sampler.forget(ids)

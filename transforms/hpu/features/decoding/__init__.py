@@ -1,0 +1,1 @@
+"""The host's work for a step of decoding."""

@@ -1,0 +1,1 @@
+"""What forge adds for decoding."""

@@ -1,0 +1,152 @@
+"""The inputs of the requests that decode. Each token, drafted or not, has a row of its own."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from vllm_gaudi.v1.attention.backends.hpu_attn import HPUAttentionMetadataV1
+
+from ....runtime.plugin.step import Step
+from ....runtime.sampling.shapes import Array, unpacked, upload
+from ...windows.runtime.bounds import start_at
+from .answers import HasTokensInFlight
+from .blocks import Blocks, resolved, seen
+
+Arrays = dict[str, Array]
+_KINDS = "block", "window_block", "chunked_block"
+_UNUSED = dict.fromkeys(
+    ["input_positions", *(f"{kind}_{it}" for kind in _KINDS for it in ("list", "groups", "usage"))]
+)
+_INDICES = {"slot_mapping", *(f"{kind}_{it}" for kind in _KINDS for it in ("list", "groups"))}
+
+
+class DecodeInputs(HasTokensInFlight):
+    _axes_of_decodes: Callable[[torch.Tensor, int], torch.Tensor]  # from `plugin-images`
+
+    def _decode_inputs(
+        self, counts: Sequence[int], computed: Array, tables: torch.Tensor, step: Step | None
+    ) -> dict[str, Any]:
+        """Without a step, the caller brings the tokens or needs none."""
+        size, count, width = self.attn_block_size, len(counts), max(counts)
+        table, positions = tables.numpy()[:count], computed.astype(np.int32)
+        rows = np.arange(count, dtype=np.int32)
+        if width > 1:  # a request with fewer drafts than another is padded, at the position 0
+            ahead = np.arange(width, dtype=np.int32)
+            is_real = (ahead < np.array(counts)[:, None]).ravel()
+            positions = (positions[:, None] + ahead).ravel() * is_real
+            table, rows = (
+                table[:, : positions.max() // size + 1].repeat(width, 0),
+                rows.repeat(width),
+            )
+        columns, offsets = np.divmod(positions, size)
+        total = self._padded_rows(count, width, int(columns.sum()) + len(rows))
+
+        own = self._resolved(table[np.arange(len(rows)), columns])
+        if width > 1:
+            own[~is_real] = self._PAD_BLOCK_ID
+        slots = self._PAD_BLOCK_ID * size + np.arange(total, dtype=np.int32) % size
+        slots[: len(rows)] = own * size + offsets
+        arrays = {"slot_mapping": slots[:, None], **self._blocks(table, positions, total)}
+        if self.num_mamba_like_layers:
+            arrays |= self._states_of(counts, total // width)
+
+        ids = self.input_batch.req_ids[:count] if step else []
+        drafts = step.scheduled_spec_decode_tokens if step else {}
+        has_drafts = bool(drafts) and any(map(drafts.get, ids))
+        arrays["logits_indices"] = _scored(counts, total, has_drafts)
+        arrays["position_ids"] = self._positions(positions, count, total)
+        tokens = self._tokens_in_flight(ids, total)
+        if tokens is None:
+            known = self.input_batch.token_ids_cpu[rows, positions] if step else rows[:0]
+            arrays |= {"token_ids": _padded(known, total), **self._places_in_flight(ids, total)}
+
+        sent = _send(arrays, self.device)
+        if tokens is None:
+            tokens = self._with_tokens_in_flight(sent.pop("token_ids"), sent.pop("places", None))
+        inputs = {name: sent.pop(name) for name in ("position_ids", "logits_indices")}
+        metadata = HPUAttentionMetadataV1.make_decode_metadata(block_size=size, **_UNUSED | sent)
+        return inputs | {
+            "token_ids": tokens.view(-1, 1),
+            "attn_metadata": metadata,
+            "has_drafts": has_drafts,
+        }
+
+    def _padded_rows(self, count: int, width: int, blocks: int) -> int:
+        """A size that was warmed up, however many drafts there are."""
+        find = self.bucketing_manager.find_decode_bucket
+        if self.num_mamba_like_layers and width > 1:  # these layers take a request's rows together
+            rows = find(count, blocks // width, True)[0]
+            return (rows + self.get_dp_padding(rows)) * width
+        rows = find(count * width, blocks)[0]
+        return rows + self.get_dp_padding(rows)
+
+    def _blocks(self, table: Array, positions: Array, total: int) -> Arrays:
+        size = self.attn_block_size
+        kinds = {"block": seen(table, None, positions, size)}
+        if self.interleaved_sliding_window:
+            firsts, starts = np.divmod(np.maximum(positions + 1 - self.sliding_window, 0), size)
+            near = kinds["window_block"] = seen(table, firsts, positions, size)
+            start_at(near.usage, np.searchsorted(near.rows, np.arange(len(starts))), starts, size)
+        if self.model_has_chunked_attention:
+            chunk = self.vllm_config.model_config.hf_text_config.attention_chunk_size
+            firsts = positions // chunk * (chunk // size)
+            kinds["chunked_block"] = seen(table, firsts, positions, size)
+        return {
+            f"{kind}_{name}": array
+            for kind, blocks in kinds.items()
+            for name, array in zip(("list", "groups", "usage"), self._bucketed(blocks, total))  # noqa: B905
+        }
+
+    def _bucketed(self, blocks: Blocks, rows: int) -> Blocks:
+        blocks = blocks._replace(ids=self._resolved(blocks.ids))
+        needed = int(blocks.ids.max()) + 1 if self.use_contiguous_pa else len(blocks.ids)
+        length = self.bucketing_manager.find_decode_bucket(rows, needed)[2]
+        length = max(length + self.get_dp_padding(length), needed)
+        return (blocks.by_id if self.use_contiguous_pa else blocks.padded)(
+            length, self._PAD_BLOCK_ID
+        )
+
+    def _resolved(self, blocks: Array) -> Array:
+        """There is no defragmenter before the warm-up."""
+        return resolved(blocks, getattr(self, "defragmenter", None))
+
+    def _states_of(self, counts: Sequence[int], rows: int) -> Arrays:
+        count = len(counts)
+        blocks = self.prepare_mamba_state_idxs([*range(count)], [0] * count, rows).numpy()
+        lengths = _padded(np.array(counts), rows)
+        return {
+            "load_indices_tensor": blocks,
+            "store_indices_tensor": blocks,
+            "seq_lens_tensor": lengths,
+            "query_start_loc": np.concatenate(([0], lengths.cumsum())),
+        }
+
+    def _positions(self, positions: Array, count: int, total: int) -> Array:
+        if not self.uses_mrope:
+            return _padded(positions, total)[:, None]
+        axes = self._axes_of_decodes(torch.from_numpy(positions).view(count, -1), count).numpy()
+        return np.pad(axes, ((0, 0), (0, total - len(positions))))
+
+
+def _scored(counts: Sequence[int], total: int, has_drafts: bool) -> Array:
+    """The rows that need logits: with drafts all, and otherwise each request's last."""
+    if has_drafts or (width := max(counts)) == 1:
+        return np.arange(total)
+    return _padded(np.arange(len(counts)) * width + counts - 1, total)
+
+
+def _padded(values: Array, length: int) -> Array:
+    result = np.zeros(length, np.int32)
+    result[: len(values)] = values
+    return result
+
+
+def _send(arrays: Arrays, device: torch.device) -> dict[str, torch.Tensor]:
+    """In one copy, of 32 bits each. The card widens those that torch wants as int64."""
+    wide = {name: it for name, it in arrays.items() if name in _INDICES}
+    narrow = {name: it for name, it in arrays.items() if name not in _INDICES}
+    whole = np.concatenate([*wide.values(), *narrow.values()], axis=None, dtype=np.int32)
+    end = sum(it.size for it in wide.values())
+    first, second = upload(whole, device).split_with_sizes([end, len(whole) - end])
+    return unpacked(first.long(), wide) | unpacked(second, narrow)

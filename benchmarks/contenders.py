@@ -113,6 +113,8 @@ class Upstream:
             name: np.zeros(len(params), np.int32 if name == "top_k" else np.float32)
             for name in _COLUMNS
         }
+        self.on_host = {name: torch.from_numpy(it) for name, it in self.columns.items()}
+        self.on_device = {name: it.to(device, copy=True) for name, it in self.on_host.items()}
         self.used = [
             name
             for name in _COLUMNS
@@ -167,7 +169,10 @@ class Upstream:
         update = self.update(len(self.requests), (), added, ())
         for processor in self.processors:
             processor.update_state(update)
-        sent = {_COLUMNS[name]: upload(self.columns[name], self.device) for name in self.used}
+        count = len(self.requests)
+        for name in self.used:
+            self.on_device[name][:count].copy_(self.on_host[name][:count], non_blocking=True)
+        sent = {_COLUMNS[name]: self.on_device[name][:count] for name in {*self.used, *_PENALTIES}}
         if self.prompts is not None:
             sent["prompt_token_ids"] = upload(self.prompts, self.device)
         self.metadata = self.with_columns(**sent)

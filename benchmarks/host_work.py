@@ -18,7 +18,7 @@ from forge_hpu.simulator import counting, operators
 from transformers import LlamaConfig
 from vllm import EngineArgs, LLMEngine, SamplingParams
 
-MARK = "times: "
+MARK = "result: "
 BLOCK, WIDTH, MOST_ROWS, LONGEST = 128, 16, 256, 22 * 1024
 STEPS = 32
 

@@ -19,7 +19,7 @@ import click
 from tests.support.releases import LATER, ROOT
 from tests.support.traffic import VERSION, pair, variables
 
-MARK = "times: "
+MARK = "result: "
 PAIRS = ("stock", VERSION), ("forged", VERSION), ("forged", LATER[-1])
 
 
@@ -27,11 +27,21 @@ PAIRS = ("stock", VERSION), ("forged", VERSION), ("forged", LATER[-1])
 @click.option("--rows", multiple=True, default=(8, 64, 128, 256), show_default=True)
 @click.option("--context", "contexts", multiple=True, default=(2000, 20_000), show_default=True)
 @click.option("--rounds", default=5, show_default=True, help="The median of this many is shown.")
-def main(rows: tuple[int, ...], contexts: tuple[int, ...], rounds: int) -> None:
+@click.option("--graphs", is_flag=True, help="Count the compiled graphs instead.")
+def main(rows: tuple[int, ...], contexts: tuple[int, ...], rounds: int, graphs: bool) -> None:
     if "FORGE_TEST_PLUGIN_WHEEL" not in os.environ:
         raise click.UsageError("Set FORGE_TEST_PLUGIN_WHEEL to a wheel of Intel's plugin v0.26.0.")
+    if graphs:
+        for name, version in PAIRS:
+            with _engine(pair(name, version), "graph_count") as count:
+                print(name, version, "{} in the warm-up, {} after it".format(*count()), flush=True)
+    else:
+        _time(rows, contexts, rounds)
+
+
+def _time(rows: tuple[int, ...], contexts: tuple[int, ...], rounds: int) -> None:
     with ExitStack() as stack:
-        timers = [stack.enter_context(_engine(pair(*it))) for it in PAIRS]
+        timers = [stack.enter_context(_engine(pair(*it), "host_work")) for it in PAIRS]
         print("For each: milliseconds a step and their share of stock's; the same with the")
         print("simulator's time for each operator; and the operators")
         print(f"{'rows  context':>22} |{' |'.join(f'{name:>25} {at}' for name, at in PAIRS)}")
@@ -52,8 +62,8 @@ def _cell(own: list[float], stock: list[float]) -> str:
 
 
 @contextmanager
-def _engine(environment: Any) -> Iterator[Callable[..., list[float]]]:
-    def times(*case: object) -> list[float]:
+def _engine(environment: Any, program: str) -> Iterator[Callable[..., list[float]]]:
+    def ask(*case: object) -> list[float]:
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError):
@@ -65,13 +75,13 @@ def _engine(environment: Any) -> Iterator[Callable[..., list[float]]]:
         log.seek(0)
         raise click.ClickException(f"An engine has ended:\n{log.read()[-4000:]}")
 
-    command = [environment.python, "-m", "benchmarks.host_work"]
+    command = [environment.python, "-m", f"benchmarks.{program}"]
     options: dict[str, Any] = {"env": variables(environment), "cwd": ROOT, "text": True}
     with (
         tempfile.TemporaryFile("a+") as log,
         subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=log, **options) as process,
     ):
-        yield times
+        yield ask
 
 
 if __name__ == "__main__":

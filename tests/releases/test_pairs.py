@@ -13,6 +13,7 @@ from tests.support.wheels import contents
 
 VARIABLE = "FORGE_TEST_OLDER_PLUGIN_WHEELS"
 _UP_TO_24 = {
+    "plugin-decode-step",
     *("plugin-eagle", "plugin-hybrid-drafts", "plugin-images", "plugin-lora-layers"),
     *("plugin-minimax-calls", "plugin-offloading", "plugin-older-transformers"),
     *("plugin-packed-weights", "plugin-reloading", "plugin-model-kinds"),

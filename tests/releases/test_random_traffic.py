@@ -37,7 +37,7 @@ COUNTED_IN_TEST_SHIPPED_OPERATORS = {
     *("plugin/caps/scores", "plugin/experts/routing", "plugin/sinks/decodes"),
 }
 ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
-    *("plugin/batching/inputs", "plugin/batching/merged_prefill", "plugin/drafts/rows"),
+    "plugin/batching/merged_prefill",
     *("plugin/lora/rows", "plugin/pooling/runner", "sampling/shapes", "expert_bias"),
     *("plugin/hybrid/qwen_text", "plugin/hybrid/states", "plugin/quantization/mxfp4"),
     *("plugin/images/positions", "plugin/quantization/cache", "plugin/quantization/repacking"),
@@ -46,9 +46,9 @@ ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
 NO_ARITHMETIC = {
     *("compiling", "lora", "memory", "streams", "plugin/caches", "plugin/configs", "plugin/parts"),
     *("plugin/runner", "plugin/step", "plugin/health/worker", "plugin/warm_up/guards"),
-    *("plugin/sampling/custom", "plugin/sampling/requests", "plugin/layers/checks", "unused_norms"),
+    *("plugin/sampling/custom", "plugin/layers/checks", "unused_norms"),
     *("plugin/offloading/transfers", "plugin/passes", "plugin/quantization/packed_config"),
-    "plugin/requests",
+    *("plugin/requests", "plugin/sampling/settings"),
 }
 
 

@@ -90,14 +90,14 @@ PLUGIN = {
 }
 
 
-def _main(vllm):
+def _main(vllm, selected=()):
     earlier = workspace(EARLIER).sources
-    return Main(ALL_APPLIED, workspace(vllm), release=lambda _: earlier, made_for="0.1.2")
+    return Main(ALL_APPLIED, workspace(vllm), {}, lambda _: earlier, "0.1.2", selected)
 
 
-def port(transform, files, vllm=LATER):
+def port(transform, files, vllm=LATER, selected=()):
     """The outcome, and the text of each changed file."""
-    outcomes, changes = rewritten(workspace(PLUGIN | files), [transform], _main(vllm))
+    outcomes, changes = rewritten(workspace(PLUGIN | files), [transform], _main(vllm, selected))
     return outcomes[transform.id], texts_of(changes)
 
 

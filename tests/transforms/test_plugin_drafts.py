@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from forge_transforms.hpu.features.drafts.plugin_drafts import TRANSFORM
-from forge_transforms.hpu.features.drafts.runtime.rows import DraftRows
+from forge_transforms.hpu.features.drafts.runtime.padding import DraftPadding
 from tests.support.toy_plugin import assert_drifts, forged, runner_with
 
 
@@ -28,11 +28,11 @@ def test_drift(old, new, expected):
 
 def test_each_row_sees_the_blocks_up_to_its_own_token():
     table = torch.tensor([[5, 6, 7], [1, 2, 3]])
-    seen = runner_with(DraftRows)._blocks_seen(table, [7, 0], 4, [2, 3])
+    seen = runner_with(DraftPadding)._blocks_seen(table, [7, 0], 4, [2, 3])
     assert seen == [[5, 6], [5, 6, 7], [5], [1], [1], [1]]
 
 
 def test_only_padding_goes_to_the_pad_block():
     blocks = torch.tensor([[5, 5, 6], [7, 3, 3], [0, 0, 0]])
-    runner_with(DraftRows, _PAD_BLOCK_ID=99)._divert_padding(blocks, [3, 1])
+    runner_with(DraftPadding, _PAD_BLOCK_ID=99)._divert_padding(blocks, [3, 1])
     assert blocks.tolist() == [[5, 5, 6], [7, 99, 99], [0, 0, 0]]

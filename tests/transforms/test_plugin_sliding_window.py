@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from forge_transforms.hpu.features.windows.plugin_sliding_window import TRANSFORM
-from forge_transforms.hpu.features.windows.runtime.bounds import ExactWindows, hidden
+from forge_transforms.hpu.features.windows.runtime.bounds import hidden
+from forge_transforms.hpu.features.windows.runtime.buffers import ExactWindows
 from tests.support.toy_plugin import assert_drifts, forged, runner_with
 
 BLOCK = 4

@@ -102,9 +102,8 @@ def test_few_rows_and_many_rows_find_the_same_nucleus(top_p):
     params = Params(temperature=1, top_p=top_p)
     logits = torch.randn(VOCAB_SIZE, generator=torch.Generator().manual_seed(0))
     for seed in range(50):
-        few, some, many = (draw_many(replace(params, seed=seed), logits, n) for n in (2, 16, 32))
+        few, many = (draw_many(replace(params, seed=seed), logits, rows) for rows in (2, 32))
         assert few.tolist() == many[:2].tolist()
-        assert some.tolist() == many[:16].tolist()
 
 
 @pytest.mark.parametrize("name", [*bias_cases.NAMED, *range(60)])

@@ -13,10 +13,11 @@ from ...recipes import (
     NewBody,
     Patch,
     Place,
+    Step,
     When,
     recipe,
 )
-from .choice import BUILDS_ON, ID, rebuilds_decodes
+from .choice import BUILDS_ON, rebuilds_decodes
 
 DEFRAGMENTER = Place("vllm_gaudi/extension/defragmentation.py", "OnlineDefragmenter")
 METADATA = "vllm_gaudi.v1.attention.backends.hpu_attn.HPUAttentionMetadataV1"
@@ -33,7 +34,7 @@ def _ask_for_drafts(context: Context) -> None:
     read.remove()
 
 
-INPUTS = [
+INPUTS: list[Step] = [
     Extend(RUNNER, "decoding.inputs.DecodeInputs"),
     NewBody(
         RUNNER / "_create_decode_input_data",
@@ -166,7 +167,7 @@ SORTING = [
 ]
 
 TRANSFORM = recipe(
-    id=ID,
+    id="plugin-decode-step",
     summary="Prepare a step of decoding with arrays, one upload and one download",
     fault="With many rows or long contexts, the host takes longer for a step than the card does.",
     why=(

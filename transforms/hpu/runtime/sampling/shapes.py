@@ -45,7 +45,9 @@ def unpacked(whole: torch.Tensor, arrays: Mapping[Key, Array]) -> dict[Key, torc
 
 def padded(values: Array, size: int) -> Array:
     """Filled up with its last entry: a scatter then writes the same value to the same place."""
-    return np.concatenate((values, values[-1:].repeat(size - len(values), 0)))
+    result = np.empty((size, *values.shape[1:]), values.dtype)
+    result[: len(values)], result[len(values) :] = values, values[-1]
+    return result
 
 
 def subset(rows: Array, num_rows: int) -> Array | None:

@@ -90,9 +90,8 @@ class RevocableStates(Runner):
             "load_indices_tensor": working,
             "store_indices_tensor": saving,
             "query_start_loc_p": starts,
-            "seq_lens_tensor": torch.ones(
-                rows * width, dtype=torch.int32
-            ),  # attention counts these
+            # Attention only counts these.
+            "seq_lens_tensor": torch.ones(rows * width, dtype=torch.int32),
         }
         return {name: it.to(self.device, non_blocking=True) for name, it in fields.items()}
 

@@ -60,11 +60,11 @@ class MovingStates(Runner):
         return super().prepare_mamba_state_idxs(req_indices, block_table_offsets, target_bs)
 
     def _update_states(self, scheduler_output: Step) -> bool:
-        drafts = scheduler_output.scheduled_spec_decode_tokens
-        self._step_sizes = {
-            id: size - drafts.get(id, []).count(-1)  # such drafts are the scheduler's padding
-            for id, size in scheduler_output.num_scheduled_tokens.items()
-        }
+        self._step_sizes = scheduler_output.num_scheduled_tokens
+        if self._states and (drafts := scheduler_output.scheduled_spec_decode_tokens):
+            # A draft of -1 is the scheduler's padding.
+            real = {id: self._step_sizes[id] - own.count(-1) for id, own in drafts.items()}
+            self._step_sizes = scheduler_output.num_scheduled_tokens | real
         return super()._update_states(scheduler_output)
 
     def _place_of_state(self, row: int, count: int) -> int:

@@ -7,6 +7,7 @@ of logits, keeps the columns of one.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from ....runtime.plugin import passes
@@ -14,6 +15,9 @@ from ....runtime.plugin.runner import Runner
 
 
 class LoraRows(Runner):
+    _last_mask: tuple[list[int], list[int], torch.Tensor] | None = None
+    """With its rows' adapters and the slots. It serves until a request comes or goes."""
+
     def _configure_lora(
         self,
         token_ids: torch.Tensor,
@@ -67,11 +71,12 @@ class LoraRows(Runner):
     def _mask_of(self, adapter_ids: list[int]) -> torch.Tensor:
         assert self.lora_config
         slots = [held or -1 for held in self.lora_manager._adapter_manager.lora_index_to_id]
-        takes = torch.tensor(adapter_ids, device="cpu")[:, None] == torch.tensor(
-            slots, device="cpu"
-        )
-        columns = takes.repeat_interleave(self.lora_config.max_lora_rank, dim=1)
-        return columns.to(self.lora_config.lora_dtype).to(self.device)
+        if self._last_mask is None or self._last_mask[:2] != (adapter_ids, slots):
+            takes = torch.from_numpy(np.equal.outer(adapter_ids, slots))
+            columns = takes.repeat_interleave(self.lora_config.max_lora_rank, dim=1)
+            mask = columns.to(self.lora_config.lora_dtype).to(self.device, non_blocking=True)
+            self._last_mask = adapter_ids, slots, mask
+        return self._last_mask[2]
 
 
 def _padded(adapter_ids: list[int], length: int) -> list[int]:

@@ -51,8 +51,12 @@ class Batch:
         """How many tokens each row's request has generated, from its whole length."""
         if missing := self.num_rows - len(lengths):
             lengths = np.concatenate((lengths, np.zeros(missing, lengths.dtype)))
-        counts: Array = lengths - self.settings["prompt_length"]
+        counts: Array = lengths - self._prompt_lengths
         return counts
+
+    @cached_property
+    def _prompt_lengths(self) -> Array:
+        return self.settings["prompt_length"].astype(np.int32)
 
     def _by_row(self, kept: Mapping[str, Kept]) -> dict[int, Kept]:
         if not kept:

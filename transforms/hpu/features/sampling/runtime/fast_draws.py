@@ -3,7 +3,7 @@
 import torch
 
 from ....runtime.sampling.bias_kernel import MASKED
-from .draws import Knobs, Method, draw_from, in_vocab, whole_blocks
+from .draws import Knobs, Method, draw_from, from_sorted, in_vocab, whole_blocks
 from .noise import Seeded, fresh
 
 WINDOWS = 40, 200, 1024
@@ -13,6 +13,7 @@ NEGLIGIBLE = 2.0**-24
 _BLOCK = 64
 # Up to so many passes over a row, fewer operators save more time than fewer passes would.
 _FEW_PASSES = 128
+_FEW_ROWS = 16  # to sort them is quicker than the longest search
 
 
 def _best(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -52,7 +53,7 @@ def window(size: int) -> Method:
 def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor) -> torch.Tensor:
     """For each drawn weight, whether the greater ones sum to less than top_p. One is the greatest.
 
-    That takes a pass over the row, but holds down to some weight, which a search finds.
+    That takes a pass over the row, but holds down to some weight, which a binary search finds.
     """
 
     def is_inside(tried: torch.Tensor) -> torch.Tensor:
@@ -63,10 +64,6 @@ def _in_nucleus(weights: torch.Tensor, drawn: torch.Tensor, top_p: torch.Tensor)
         return is_inside(drawn)
     ranked = drawn.topk(step := drawn.shape[1]).values
     last = torch.zeros_like(top_p, dtype=torch.int64)
-    if 8 * len(drawn) <= _FEW_PASSES:
-        while step >= 8:
-            ahead = torch.arange(step // 8, step, step := step // 8, device=drawn.device)
-            last.add_(is_inside(ranked.gather(1, last + ahead)).sum(1, keepdim=True), alpha=step)
     while step := step // 2:
         last.add_(is_inside(ranked.gather(1, last + step)), alpha=step)
     return drawn >= ranked.gather(1, last)
@@ -78,6 +75,8 @@ def nucleus(halvings: int) -> Method:
 
     def from_nucleus(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
         assert knobs.top_p is not None
+        if seeded is None and halvings == HALVINGS[-1] and len(logits) <= _FEW_ROWS:
+            return from_sorted(logits, knobs, None)
         weights = (logits / knobs.temperature).softmax(1)
         # The likeliest token is always inside. It is taken only if no candidate is.
         likeliest = weights.argmax(1, keepdim=True)

@@ -55,7 +55,8 @@ class Group:
             own = without_unlikely(own, self.before)
         tokens = self.draw(own, self.knobs, seeded)
         if self.index is not None:
-            others = tokens.new_zeros(len(logits)) if others is None else others
+            if others is None:
+                others = torch.zeros(len(logits), dtype=torch.int64, device=logits.device)
             return others.scatter(0, self.index, tokens)
         if others is None or self.members is None:
             return tokens

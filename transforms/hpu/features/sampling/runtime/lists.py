@@ -14,31 +14,35 @@ class Lists:
     """Those of one batch."""
 
     def __init__(self, table: Table, settings: Array) -> None:
-        table.fit()
-        self._columns, self._device = table.columns, table.device
-        self._min_tokens, self._first_stops = settings["min_tokens"], settings["first_stop"]
-        flagged = {it: rows for it in _FLAGS if len(rows := settings[it].nonzero()[0])}
-        few = {it: subset(rows, len(settings)) for it, rows in flagged.items()}
-        numbers = {it: rows for it, rows in few.items() if rows is not None}
-        sent = upload_together({"slots": settings["listed"], **numbers}, self._device)
-        for many in flagged.keys() - numbers.keys():
-            sent[many] = upload(settings[many][:, None], self._device)
-        ids, self._bias = table.select(sent["slots"])
-        self._edit = Edit(ids, self._bias, *map(sent.get, _FLAGS))
-        self._short_rows = bytes(len(settings))
-        self._early_stops: torch.Tensor | None = None
+        self._settings, self._table = settings, table
+        self._min_tokens = settings["min_tokens"].astype(np.int32)
+        self._short_rows = b""
 
     def apply(self, logits: torch.Tensor, generated: Array) -> None:
         short = generated < self._min_tokens
         if (key := short.tobytes()) != self._short_rows:  # which is seldom
-            self._short_rows = key
-            self._ban_stops(short)
-        self._edit.apply(logits, self._early_stops)
+            self._short_rows, self._ready = key, self._select(short)
+        edit, early_stops = self._ready
+        edit.apply(logits, early_stops)
 
-    def _ban_stops(self, rows: Array) -> None:
-        first = np.where(rows, self._first_stops, self._columns.shape[0])
-        stops = self._columns >= upload(first[:, None], self._device)
-        if self._edit.restoring is None:  # then the bias can do it, at no cost in a step
-            self._edit = self._edit._replace(bias=self._bias.masked_fill(stops, MASKED))
-        else:
-            self._early_stops = stops if rows.any() else None
+    def _select(self, short: Array) -> tuple[Edit, torch.Tensor | None]:
+        settings, table = self._settings, self._table
+        table.fit()
+        numbers = {"slots": settings["listed"]}
+        if short.any():
+            numbers["stops"] = np.where(short, settings["first_stop"], table.width)[:, None]
+        many = {}
+        for name in _FLAGS:  # as the numbers of few rows, or else as a column of flags
+            if len(rows := settings[name].nonzero()[0]):
+                if (few := subset(rows, len(settings))) is None:
+                    many[name] = upload(settings[name][:, None], table.device)
+                else:
+                    numbers[name] = few
+        sent = upload_together(numbers, table.device) | many
+        ids, bias = table.select(sent["slots"])
+        edit = Edit(ids, bias, *map(sent.get, _FLAGS))
+        stops = table.columns >= sent["stops"] if "stops" in sent else None
+        if stops is None or edit.restoring is not None:
+            return edit, stops
+        bias.masked_fill_(stops, MASKED)  # which costs the coming steps nothing
+        return edit, None

@@ -99,13 +99,13 @@ class Requests:
         others = (allowed or self._in_vocab(bias)) - stops
         if not (ids := [*others, *stops]):
             return {}
-        amounts = np.fromiter(map(bias.get, ids, repeat(NO_BIAS)), np.float32)
+        amounts = np.fromiter(map(bias.get, ids, repeat(NO_BIAS)), np.float32, len(ids))
         return {
             "has_allow_list": bool(allowed),
             "min_tokens": params.min_tokens if stops else 0,
             "first_stop": len(others),
             "restores_stops": bool(stops) and params.structured_outputs is not None,
-            "listed": self.listed.add(np.array(ids, np.int64), amounts),
+            "listed": self.listed.add(np.fromiter(ids, np.int64, len(ids)), amounts),
         }
 
     def _penalties(self, params: SamplingParams, prompt: list[int], output: list[int]) -> Fields:
@@ -147,8 +147,10 @@ class Requests:
 
     def _in_vocab(self, ids: Iterable[int]) -> set[int]:
         """vLLM lets some ids outside the vocabulary through, and a scatter would fail on them."""
-        vocab_size = self.options.vocab_size
-        return {id for id in ids if 0 <= id < vocab_size}
+        found, vocab_size = {*ids}, self.options.vocab_size
+        if not found or (min(found) >= 0 and max(found) < vocab_size):
+            return found
+        return {id for id in found if 0 <= id < vocab_size}
 
 
 def _first_that_fits(methods: Sequence[Method], first: int, top_k: int, top_p: float) -> int:

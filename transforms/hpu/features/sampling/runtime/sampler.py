@@ -57,8 +57,9 @@ class Sampler:
         batch = self._batch_of(rows.ids, logits.shape[0], known)
         if rows.grammars:
             self._apply_grammars(logits, rows.grammars)
-        is_raw = self.options.logprobs_mode.startswith("raw")
-        scores = self.scores(logits) if batch.logprobs and is_raw else None
+        scores = None
+        if batch.logprobs and self.options.logprobs_mode.startswith("raw"):
+            scores = self.scores(logits)
         sent: Sent = {}
         if batch.changes_logits or batch.seeded:
             generated = batch.generated(rows.lengths)
@@ -74,7 +75,7 @@ class Sampler:
         assert tokens is not None
         if batch.penalties:
             batch.penalties.note(tokens)
-        if batch.logprobs and not is_raw:
+        if batch.logprobs and scores is None:
             scores = self.scores(_as_drawn(logits, batch))
         drawn = Drawn(tokens, batch.logprobs, scores)
         for row, output in batch.outputs.items():

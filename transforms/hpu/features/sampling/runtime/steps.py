@@ -53,9 +53,7 @@ class StepSampler:
         unfinished: Collection[int] = (),
     ) -> torch.Tensor:
         """A token for each request and for the padding after them; with drafts, a row of tokens."""
-        places = _places(batch, request_ids)
-        computed, prompts = batch.num_computed_tokens_cpu, batch.num_prompt_tokens
-        lengths = np.maximum(computed[places] + 1, prompts[places])
+        lengths = _lengths(batch, request_ids)
         if self._drafts and any(self._drafts.get(id) for id in request_ids):
             return self._verify_drafts(logits, request_ids, lengths)
 
@@ -122,7 +120,11 @@ def logprobs_of(calls: Sequence[Call], places: Mapping[str, int]) -> "LogprobsLi
     return LogprobsLists(*columns, [0, *counts.cumsum().tolist()])
 
 
-def _places(batch: InputBatch, request_ids: list[str]) -> Array | slice:
-    if request_ids == batch.req_ids[: len(request_ids)]:  # as those that decode are
-        return slice(len(request_ids))
-    return np.array([batch.req_id_to_index[id] for id in request_ids], np.int64)
+def _lengths(batch: InputBatch, request_ids: list[str]) -> Array:
+    """A prompt is sampled only after its last chunk."""
+    places: Array | slice = slice(len(request_ids))  # as for those that decode
+    if request_ids != batch.req_ids[: len(request_ids)]:
+        places = np.array([batch.req_id_to_index[id] for id in request_ids], np.int64)
+    computed, prompts = batch.num_computed_tokens_cpu, batch.num_prompt_tokens
+    lengths: Array = np.maximum(computed[places] + 1, prompts[places])
+    return lengths

@@ -53,6 +53,7 @@ def _cases(options: Options, num_rows: int, max_length: int) -> Iterator[Case]:
         }
         for count in counts:
             yield [lists] * count
+        yield [lists | {"structured_outputs": None}]
     if options.markers:
         yield [{"thinking_token_budget": 0, "prompt": options.markers.start}]
     penalties = {"repetition_penalty": 2.0, "frequency_penalty": 1.0}
@@ -65,7 +66,8 @@ def _draws(options: Options, counts: list[int]) -> Iterator[Case]:
     yield [{}]
     for count in (1, MOST_LOGPROBS):
         yield [{"logprobs": count}]
-        yield [{"logprobs": count, "temperature": 1.0}, {"logprob_token_ids": [0]}]
+        yield [{"logprob_token_ids": [0] * count, "temperature": 1.0}]
+    yield [{"temperature": 1.0}, {"temperature": 1.0, "top_k": 1}]
     for method, seed in product(options.methods, (None, 0)):
         top_k, top_p = method.example
         random = {"temperature": 1.0, "top_k": top_k, "top_p": top_p, "min_p": 0.1, "seed": seed}

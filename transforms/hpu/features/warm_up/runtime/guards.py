@@ -15,6 +15,12 @@ class CheckedShapes(Runner):
     def _allow_skipping_guards(self) -> None:
         self._checked_shapes = set()
 
+    def _maybe_compile(self, *args: Any, **kwargs: Any) -> None:
+        from vllm_gaudi.extension.kernels import rms_norm
+
+        rms_norm()  # or the first graph would load this kernel, and hold only until it has
+        super()._maybe_compile(*args, **kwargs)
+
     def _execute_model_generic(self, *args: Any, **kwargs: Any) -> object:
         if self._checked_shapes is None:
             return super()._execute_model_generic(*args, **kwargs)

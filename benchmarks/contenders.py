@@ -207,7 +207,7 @@ class WithTriton(Upstream):
 
 
 class TritonBias:
-    """Triton's bias kernel, then the best token. A request that arrives uploads its lists."""
+    """Triton's bias kernel, then the best token. An arrival writes a row of each of its tables."""
 
     def __init__(
         self, requests: Sequence[Request], launch: Callable[..., None], device: torch.device
@@ -225,16 +225,18 @@ class TritonBias:
             return self.lists[-1][0]
 
         def counts(rows: Sequence[Sized]) -> torch.Tensor:
-            return torch.tensor([len(row) for row in rows], dtype=torch.int32)
+            return table([[len(row)] for row in rows], 1).view(-1)
 
-        prompts = counts([it.prompt_token_ids for it in requests])
+        prompts = [len(it.prompt_token_ids) for it in requests]
+        positions = [len(it.prompt_token_ids) + len(it.output_token_ids) - 1 for it in requests]
+        shortest = [[length + it.min_tokens] for length, it in zip(prompts, params, strict=True)]
         arguments = (
             torch.arange(len(params), dtype=torch.int32),
-            prompts + counts([it.output_token_ids for it in requests]) - 1,
+            torch.tensor(positions, dtype=torch.int32),
             *(counts(allowed), table(allowed, 1024)),
             *(counts(biases), table(biases, 1024)),
             table([it.values() for it in biases], 1024, torch.float32),
-            prompts + torch.tensor([it.min_tokens for it in params], dtype=torch.int32),
+            table(shortest, 1).view(-1),
             *(counts(stops), table(stops, 128)),
         )
         self.launch, self.arguments = launch, [it.to(device) for it in arguments]

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from . import __version__, gate, manifest, metadata
 from .carrying import Releases
-from .errors import ForgeError
+from .errors import ForgeError, writing_to
 from .manifest import Manifest
 from .metadata import RequirementChange
 from .pairing.check import Pairing
@@ -147,7 +147,7 @@ def make_plan(
     forged = companion.sources, main.sources
     pairing = Pairing(target.companion, plugin, tree, *forged, runtime, outcomes, known.release)
     # The folder is made here, since a forked helper may be killed before it can remove one.
-    with _about_the_plugin(), TemporaryDirectory(prefix="forge-") as scratch:
+    with _about_the_plugin(), TemporaryDirectory(prefix="forge-") as scratch, writing_to(scratch):
         fit = partial(pairing.misfits, Path(scratch))
         checks: list[Callable[[], list[Any]]] = [fit, check, pairing.changes]
         misfits, faults, changes = spread(workspace, lambda run: run(), checks)

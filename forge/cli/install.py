@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import ForgeError
+from ..errors import ForgeError, writing_to
 from ..folders import find_interpreter
 from ..report.text import note, plain, show, show_json, styled, warn
 from . import options
@@ -70,7 +70,8 @@ def command(
         wheels = []
         if not dry_run:
             note(f"Installing into {current.places.interpreter.executable} ...")
-            install.stage()
+            with writing_to(current.store.folder):
+                install.stage()
             wheels = _write_wheels(plan, Path(out), current.places) if out else []
             install.carry_out()
 

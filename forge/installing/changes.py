@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-from ..errors import ForgeError
+from .. import manifest
+from ..errors import ForgeError, writing_to
 from ..sources.checks import some
 from ..sources.environment import installs_in
+from . import integrity
 from .footprint import changed, footprint, identity, payload
 from .holdings import Holding
-from .snapshot import Snapshot
-from .store import Slot, State, Swap
+from .snapshot import Snapshot, is_below
+from .store import Slot, Swap
 from .transaction import Transaction
 
 
@@ -31,6 +33,7 @@ class Changes:
     _swaps: list[Swap] = field(default_factory=list)
     _slots: dict[str, Slot | None] = field(default_factory=dict)
     _warnings: list[str] = field(default_factory=list)
+    _checked: set[str] = field(default_factory=set)
 
     def holding(self, name: str) -> Holding:
         places, target = self.transaction.places, self.transaction.target
@@ -45,23 +48,34 @@ class Changes:
         """Of all that forge has installed."""
         return [self.holding(name) for name in self.transaction.store.state().slots]
 
+    def original(self, holding: Holding) -> Path | None:
+        """What `forge restore` would leave. A damaged copy is refused."""
+        if holding.slot and holding.name not in self._checked:
+            integrity.check(holding.name, holding.slot, holding.current)
+            self._checked.add(holding.name)
+        return holding.original()
+
     def announce(self, holding: Holding, new: str | None) -> None:
         """List a change, and refuse it if it cannot be written."""
         places = self.transaction.places
         folders = [holding.site, self.transaction.store.folder]
-        places.check_writable(folders + [it.parent for it in self._footprint(holding, [])])
+        paths = self._footprint(holding, [])
+        places.check_writable(folders + [it.parent for it in paths])
+        self._warn_of_losses(holding, paths)
         old = places.version(holding.name)
         self.listed.append(Change(holding.name, old, new, str(holding.site)))
 
     def announce_return(self, holding: Holding) -> None:
-        original = holding.original() or self.transaction.places.inherited(holding.name)
+        original = self.original(holding) or self.transaction.places.inherited(holding.name)
         self.announce(holding, _version(original) if original else None)
 
     def bring(self, holding: Holding, staged: Snapshot, source: Path | None = None) -> None:
         """Install `staged`, and keep what it replaces, unless that was forge's own."""
         outgoing = self._swap(holding, staged)
         (install,) = installs_in(staged.copy_of(staged.site), holding.name)
-        slot = holding.slot or Slot(None, outgoing, outgoing.count())
+        slot = holding.slot or Slot(
+            None, outgoing, outgoing.count(), digests=integrity.digests_of(outgoing)
+        )
         self._slots[holding.name] = replace(
             slot, identity=identity(install), source=source or slot.source
         )
@@ -84,8 +98,10 @@ class Changes:
             return
         state = self.transaction.store.state()
         slots = {name: slot for name, slot in (state.slots | self._slots).items() if slot}
+        state = replace(state, slots=slots, set_aside=state.set_aside + self.set_aside)
         try:
-            self.transaction.run(State(slots, state.set_aside + self.set_aside), self._swaps, check)
+            with writing_to(self.transaction.store.folder):
+                self.transaction.run(state, self._swaps, check)
         except OSError as error:
             raise ForgeError(
                 f"Could not change the environment, so it was undone: {error}."
@@ -96,6 +112,23 @@ class Changes:
     def new_snapshot(self, holding: Holding) -> Snapshot:
         root = self.transaction.store.new_folder(holding.name)
         return self.transaction.places.snapshot(root, holding.site)
+
+    def _warn_of_losses(self, holding: Holding, paths: set[Path]) -> None:
+        original = self.original(holding)
+        if original and (original / manifest.NAME).is_file():
+            stock = _version(original).partition("+")[0]
+            self.transaction.warn(
+                f"No stock copy of {holding.name} is kept: what `forge install` found was forged "
+                f"already. To get one, reinstall the stock {holding.name} {stock} with "
+                "`pip install --force-reinstall --no-deps`."
+            )
+        # Reading the package warns of edits inside it.
+        outside = [] if holding.slot else [it for it in paths if not is_below(it, holding.site)]
+        if edited := changed(holding.current, outside):
+            self.transaction.warn(
+                f"Edited since it was installed: {some(map(str, edited))}. That is replaced "
+                "without the edit, which `forge restore` gives back."
+            )
 
     def _swap(self, holding: Holding, incoming: Snapshot) -> Snapshot:
         paths = self._footprint(holding, incoming.files())

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import ForgeError
 from ..sources.environment import Environment
 from .footprint import identity
 from .places import Places
@@ -37,9 +36,4 @@ class Holding:
         if not self.slot:
             return self.current
         kept = self.slot.kept
-        if kept.count() < self.slot.kept_count:
-            raise ForgeError(
-                f"Files are missing from {kept.root}, where forge kept the replaced {self.name}. "
-                f"Reinstall the stock {self.name} with pip."
-            )
         return Environment((kept.copy_of(kept.site),)).dist_info(self.name)

@@ -1,6 +1,7 @@
 """Give back what `forge install` has replaced."""
 
 from .. import manifest
+from ..sources.checks import some
 from .changes import Changes
 from .transaction import Transaction
 
@@ -21,6 +22,8 @@ def restore(transaction: Transaction, dry_run: bool) -> Changes:
             f"{main} is forged, but `forge install` did not put it into this environment, so "
             "nothing is kept. Reinstall the stock packages with pip."
         )
+    if strangers := transaction.store.strangers():
+        transaction.warn(f"Left in place, as forge did not write it: {some(map(str, strangers))}.")
     if not dry_run:
         changes.forget_stale()
         for holding in returning:

@@ -65,4 +65,5 @@ def _compile(snapshot: Snapshot, python: Path) -> None:
             assert worker.stderr
             said = os.fsdecode(worker.stderr.read()).strip().rpartition("\n")[2]
             if worker.wait():
-                raise ForgeError(f"{python} could not write bytecode: {said or 'it was stopped'}")
+                why = said or "it was stopped"
+                raise ForgeError(f"{python} could not write bytecode in {snapshot.root}: {why}")

@@ -73,7 +73,9 @@ class Stock:
 
     def _original(self, project: Project) -> Path | None:
         places = self.changes.transaction.places
-        return self.changes.holding(project.name).original() or places.inherited(project.name)
+        return self.changes.original(self.changes.holding(project.name)) or places.inherited(
+            project.name
+        )
 
 
 def _manifest(install: Path | None) -> Manifest | None:

@@ -5,23 +5,27 @@
     <name>-<id>/   a snapshot
 
 The environment changes only while there is a journal. Renaming it to state.json ends the change;
-until then, the snapshots can undo it. A snapshot that the state does not name is litter.
+until then, the snapshots can undo it. A folder that forge has made and no longer needs is
+litter. Anything else in the store is somebody's own.
 """
 
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import ForgeError
+from .flushing import flush
 from .snapshot import Snapshot
 
 _SCHEMA = 1
+_FOLDER = re.compile(r"(.+)-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Slot:
     kept_count: int
     source: Path | None = None
     """A wheel of the stock code, where `kept` has none."""
+    digests: dict[str, str] | None = None
+    """Of the files in `kept`. The stores of forge 0.2.0 have none."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class State:
     slots: dict[str, Slot] = field(default_factory=dict)
     set_aside: list[Path] = field(default_factory=list)
     """Snapshots that forge no longer needs, but that may hold somebody's work."""
+    made: list[Path] = field(default_factory=list)
+    """The folders that forge has made, each noted beforehand."""
 
 
 class Store:
@@ -55,11 +63,12 @@ class Store:
         self.folder = folder
         self._state = folder / "state.json"
         self._journal = folder / "journal.json"
+        self._parts = [it.with_suffix(".part") for it in (self._state, self._journal)]
 
     def state(self) -> State:
         if self._state.exists():
             return self._read(self._state)[0]
-        if any(path.is_dir() for path in self._entries()):
+        if any(_FOLDER.fullmatch(path.name) for path in self._entries()):
             raise self._damaged(self._state)
         return State()
 
@@ -71,10 +80,9 @@ class Store:
         return self._journal.stat().st_mtime_ns
 
     def new_folder(self, name: str) -> Path:
-        if not self._state.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._write(self._state, State())
-        folder = self.folder / f"{name}-{secrets.token_hex(4)}"
+        state, folder = self.state(), self.folder / f"{name}-{secrets.token_hex(4)}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._write(self._state, replace(state, made=[*state.made, folder]))
         folder.mkdir()
         return folder
 
@@ -83,9 +91,14 @@ class Store:
 
     def commit(self) -> None:
         self._journal.replace(self._state)
+        flush([self._state])
 
     def abandon(self) -> None:
+        state = self.state()
+        if more := {*self._read(self._journal)[0].made} - {*state.made}:
+            self._write(self._state, replace(state, made=[*state.made, *sorted(more)]))
         self._journal.unlink()
+        flush([self._journal])
 
     def set_aside(self, folder: Path) -> None:
         state = self.state()
@@ -97,12 +110,22 @@ class Store:
         needed = {slot.kept.root for slot in state.slots.values()} | set(state.set_aside)
         needed |= {slot.source.parent for slot in state.slots.values() if slot.source}
         with suppress(OSError):  # the next run tries again
-            for path in set(self._entries()) - needed - {self._state}:
-                remove: Callable[[Path], None] = shutil.rmtree if path.is_dir() else os.unlink
-                remove(path)
+            litter = {*state.made} - needed
+            for folder in litter & {*self._entries()}:
+                shutil.rmtree(folder)
+            for part in self._parts:
+                part.unlink(missing_ok=True)
             if not state.slots and set(self._entries()) <= {self._state}:
                 self._state.unlink(missing_ok=True)
                 self.folder.rmdir()
+            elif litter:
+                self._write(self._state, replace(state, made=sorted({*state.made} - litter)))
+
+    def strangers(self) -> list[Path]:
+        """What forge has not written, and so never deletes."""
+        state = self.state()
+        own = {*state.made, *state.set_aside, *self._parts, self._state, self._journal}
+        return sorted({*self._entries()} - own)
 
     def _entries(self) -> Iterator[Path]:
         return self.folder.iterdir() if self.folder.is_dir() else iter(())
@@ -113,9 +136,9 @@ class Store:
         with part.open("w") as stream:
             # Paths are relative, so that a copy of the environment never reaches the original.
             json.dump(data, stream, default=lambda path: os.path.relpath(path, self.folder))
-            stream.flush()
-            os.fsync(stream.fileno())
+        flush([part])
         part.replace(file)
+        flush([self.folder])
 
     def _read(self, file: Path) -> tuple[State, list[Swap]]:
         def path(relative: str) -> Path:
@@ -126,7 +149,8 @@ class Store:
 
         def slot(fields: dict[str, Any]) -> Slot:
             source = fields["source"] and path(fields["source"])
-            return Slot(fields["identity"], snapshot(fields["kept"]), fields["kept_count"], source)
+            kept = snapshot(fields["kept"]), fields["kept_count"]
+            return Slot(fields["identity"], *kept, source, fields.get("digests"))
 
         try:
             data = json.loads(file.read_bytes())
@@ -137,9 +161,16 @@ class Store:
                 Swap(swap["name"], snapshot(swap["outgoing"]), snapshot(swap["incoming"]))
                 for swap in data["swaps"]
             ]
-            return State(slots, [path(folder) for folder in data["set_aside"]]), swaps
+            names = {*slots, *(swap.name for swap in swaps)}
+            made = [*map(path, data["made"])] if "made" in data else self._named_like(names)
+            return State(slots, [path(folder) for folder in data["set_aside"]], made), swaps
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise self._damaged(file) from error
+
+    def _named_like(self, names: set[str]) -> list[Path]:
+        """forge 0.2.0 did not note its folders."""
+        found = ((it, _FOLDER.fullmatch(it.name)) for it in self._entries())
+        return [it for it, match in found if match and match[1] in {*names, "wheels"}]
 
     def _damaged(self, file: Path) -> ForgeError:
         return ForgeError(

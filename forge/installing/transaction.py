@@ -12,6 +12,7 @@ from ..locking import locked
 from ..sources.checks import some
 from ..sources.environment import installs_in
 from ..target import Target
+from .flushing import flush
 from .footprint import fingerprint, identity, payload, recorded
 from .places import Places
 from .snapshot import Snapshot
@@ -33,6 +34,7 @@ class Transaction:
         self.places.check_writable(path.parent for it in snapshots for path in it.files())
         protected = self.target.install.protected if self.target.install else ()
         before = {name: fingerprint(self.places.found(name)) for name in protected}
+        flush(it.copy_of(path) for it in snapshots for path in (it.base, *it.entries))
         self.store.begin(state, swaps)
         for swap in swaps:
             swap.outgoing.remove()
@@ -43,6 +45,7 @@ class Transaction:
         ]:
             raise ForgeError(f"That would change {' and '.join(touched)}, so it was undone.")
         check()
+        _flush_environment(swaps)
         _ignore_interrupts()
         self.store.commit()
 
@@ -71,6 +74,7 @@ class Transaction:
             swap.outgoing.remove(sparing=right)
         for swap in undone:
             swap.outgoing.put()
+        _flush_environment(undone)
         self.store.abandon()
 
     def _installed_since(self, swap: Swap) -> Path | None:
@@ -141,6 +145,11 @@ def transaction(
             if not dry_run:
                 _ignore_interrupts()
                 current.put_right()
+
+
+def _flush_environment(swaps: Sequence[Swap]) -> None:
+    """The snapshots may be deleted next."""
+    flush(path for it in swaps for side in (it.outgoing, it.incoming) for path in side.entries)
 
 
 def _ignore_interrupts() -> None:

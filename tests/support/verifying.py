@@ -12,7 +12,9 @@ SCRIPTS = Path(__file__).parent.parent / "releases" / "scripts"
 
 # The transforms that each release needs.
 _COMMON = {
+    "adapter-checks",
     "cuda-streams",
+    "dead-ends",
     "dynamic-compile",
     "empty-cache",
     "expert-bias",
@@ -24,6 +26,7 @@ _COMMON = {
     "lora-subclass",
     "oink-dispatch",
     "query-scale",
+    "request-checks",
     "unused-norms",
 }
 FAULTS = {

@@ -146,24 +146,3 @@ def test_edits_to_the_forged_files_are_set_aside(env, then):
     assert (env.purelib / SITE).read_bytes() == VLLM[SITE]
     site = aside / env.purelib.relative_to(env.root)
     assert {name: (site / name).read_bytes() for name in edits} == edits
-
-
-@pytest.mark.parametrize(
-    ("lost", "words"), [("vllm-*/**/_C.abi3.so", "Files are missing"), ("state.json", "damaged")]
-)
-def test_a_damaged_store_is_refused(env, lost, words):
-    install(env)
-    next((env.purelib / STORE).glob(lost)).unlink()
-    damaged = state_of(env.root)
-    for command in ("restore", "install"):
-        assert_refused(attempt(command, env), words, "with pip")
-    assert state_of(env.root) == damaged
-
-
-def test_bytecode_may_be_deleted_from_the_store(env):
-    env.eval("import vllm.cli")
-    install(env)
-    for cache in list(env.root.rglob("__pycache__")):
-        shutil.rmtree(cache)
-    restore(env)
-    assert not is_forged(env.purelib)

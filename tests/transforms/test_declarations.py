@@ -9,13 +9,16 @@ from forge import Status
 from forge_transforms.hpu import TARGET
 from forge_transforms.hpu.rules.folders import ROOT
 from forge_transforms.hpu.vllm_fixes import gemma_heads
-from tests.support import porting, toy_plugin
+from tests.support import porting, toy_plugin, toy_requests
 from tests.support.trees import edited, tidy
 
 RECIPES = [it for it in TARGET.transforms if it.rewrite.__module__.endswith(".recipe")]
 PORTS = [it for it in TARGET.transforms if it.id.startswith("port-")]
 FIXES = [it for it in TARGET.transforms if it not in PORTS]
-BESIDE_THE_EXAMPLES = {gemma_heads.MODEL: "size = getattr(config, 'global_head_dim', 8)"}
+BESIDE_THE_EXAMPLES = {
+    gemma_heads.MODEL: "size = getattr(config, 'global_head_dim', 8)",
+    **toy_requests.FILES,
+}
 
 
 def each(transforms):

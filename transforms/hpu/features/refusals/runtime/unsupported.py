@@ -6,6 +6,7 @@ from typing import Any
 
 from ....runtime.plugin.configs import Config
 from ....runtime.plugin.requests import SamplingParams
+from ....runtime.refusing import refusal
 from ...drafts.runtime import head
 from ...offloading.runtime import connectors
 from ...quantization.runtime import settings
@@ -17,12 +18,8 @@ _NO_ALIBI = (
     "bias out. Use a model with rotary or learned positions."
 )
 
-# vLLM does not tell the platform which of a process's engines a request is for.
-_largest_vocabulary = _longest_context = 0
-
 
 def check_config(config: Config) -> None:
-    global _largest_vocabulary, _longest_context
     if config.model_config is not None:
         _drop_needless_window(config)
         settings.check(config.model_config.model_arch_config.quantization_config or {})
@@ -33,8 +30,6 @@ def check_config(config: Config) -> None:
             *connectors.against(config),
         ]:
             raise ValueError(" ".join(reasons))
-        _largest_vocabulary = max(_largest_vocabulary, config.model_config.get_vocab_size())
-        _longest_context = max(_longest_context, config.model_config.max_model_len)
 
 
 def check_attention(alibi_slopes: object) -> None:
@@ -44,12 +39,8 @@ def check_attention(alibi_slopes: object) -> None:
 
 
 def check_request(prompt: Prompt, params: SamplingParams, refused_fields: Sequence[str]) -> None:
-    from vllm.exceptions import VLLMValidationError
-
     for parameter, reason in _against_request(prompt, params, refused_fields):
-        # The server answers 400 to vLLM's error, which in later releases is no ValueError.
-        refusal = type("Refusal", (VLLMValidationError, ValueError), {})
-        raise refusal(reason, parameter=parameter)
+        raise refusal(reason, parameter)
 
 
 def _drop_needless_window(config: Config) -> None:
@@ -153,18 +144,9 @@ def _against_request(
 
     if prompt["type"] == "embeds":
         yield "prompt_embeds", "prompt_embeds is not supported on Gaudi. Send text or token ids."
-    if prompt["type"] == "token":  # a multimodal prompt's placeholders may lie outside
-        yield from _outside_vocabulary("prompt", prompt["prompt_token_ids"])
     if not isinstance(params, vllm.SamplingParams):
         yield from _against_pooling(prompt, params)
         return
-    yield from _outside_vocabulary("allowed_token_ids", params.allowed_token_ids)
-    if params.min_tokens:  # only then do they index the logits
-        yield from _outside_vocabulary("stop_token_ids", params.stop_token_ids)
-        # vLLM would never end such a request, and those behind it would wait.
-        room = _longest_context - len(prompt.get("prompt_token_ids") or ())
-        if 0 < room < params.min_tokens:
-            yield "min_tokens", f"min_tokens does not fit the context. Ask for at most {room}."
     defaults = vllm.SamplingParams()
     for name in refused_fields:
         value, default = getattr(params, name), getattr(defaults, name)
@@ -181,9 +163,3 @@ def _against_pooling(prompt: Prompt, params: object) -> Iterator[tuple[str, str]
             "--no-enable-flash-late-interaction."
         )
         yield "late_interaction_params", reason
-
-
-def _outside_vocabulary(name: str, ids: Sequence[int] | None) -> Iterator[tuple[str, str]]:
-    if ids and _largest_vocabulary and not 0 <= min(ids) <= max(ids) < _largest_vocabulary:
-        last = _largest_vocabulary - 1
-        yield name, f"{name} has a token id outside the model's vocabulary. Use 0 to {last}."

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....runtime.plugin.requests import SamplingParams
-from ....runtime.sampling.bias_kernel import NO_BIAS
+from ....runtime.sampling.bias_kernel import MASKED, NO_BIAS
 from ....runtime.sampling.shapes import Array
 from . import custom
 from .draws import Method
@@ -20,6 +20,8 @@ from .settings import GREEDY, NO_LOGPROBS, RECORD, Kind, Options, Settings, kind
 from .tables import Table
 
 Fields = dict[str, Any]  # some of those of `Settings`
+# Beyond these, a setting changes the answer no more, and float32 would overflow.
+_STRONGEST, _LARGEST = 1e6, 1e20
 
 
 @dataclass
@@ -99,6 +101,8 @@ class Requests:
         others = (allowed or self._in_vocab(bias)) - stops
         if not (ids := [*others, *stops]):
             return {}
+        if bias and max(map(abs, bias.values())) > _LARGEST:
+            bias = {id: _finite(amount) for id, amount in bias.items()}
         amounts = np.fromiter(map(bias.get, ids, repeat(NO_BIAS)), np.float32, len(ids))
         return {
             "has_allow_list": bool(allowed),
@@ -116,7 +120,7 @@ class Requests:
         else:
             return {}
         return {
-            "repetition": params.repetition_penalty,
+            "repetition": min(max(params.repetition_penalty, 1 / _STRONGEST), _STRONGEST),
             "frequency": params.frequency_penalty,
             "presence": params.presence_penalty,
             "output_start": max(len(before), 1),
@@ -137,7 +141,7 @@ class Requests:
         if params.top_p < 1:
             knobs["top_p"] = params.top_p
         if id not in self.processors or not self.processors[id].follow_temperature:
-            knobs["temperature"] = params.temperature
+            knobs["temperature"] = min(params.temperature, _LARGEST)
             if params.min_p:
                 knobs["log_min_p"] = math.log(params.min_p)
         return knobs
@@ -151,6 +155,10 @@ class Requests:
         if not found or (min(found) >= 0 and max(found) < vocab_size):
             return found
         return {id for id in found if 0 <= id < vocab_size}
+
+
+def _finite(bias: float) -> float:
+    return bias if bias == MASKED else min(max(bias, -_LARGEST), _LARGEST)
 
 
 def _first_that_fits(methods: Sequence[Method], first: int, top_k: int, top_p: float) -> int:

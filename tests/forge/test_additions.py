@@ -184,7 +184,7 @@ def test_bad_transforms_are_exit_2(wheel, own, out, code, words):
 def test_a_target_with_one_id_twice_is_exit_2(monkeypatch):
     twice = replace(TARGET.distribution, transforms=TARGET.distribution.transforms * 2)
     monkeypatch.setattr("forge_transforms.hpu.TARGET", replace(TARGET, distribution=twice))
-    assert_refused(forge("list"), "two transforms with the id batched-count")
+    assert_refused(forge("list"), "two transforms with the id adapter-checks")
 
 
 def test_bad_paths_and_helpers_are_exit_2(wheel, private, tmp_path):

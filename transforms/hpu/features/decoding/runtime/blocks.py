@@ -35,7 +35,7 @@ class Blocks(NamedTuple):
     usage: Array  # how many of its slots are seen, from its start
 
     def padded(self, length: int, pad_block: int) -> "Blocks":
-        result = _padding(max(length, len(self.ids)), pad_block)
+        result = _padding(length, pad_block)
         for whole, part in zip(result, self, strict=True):
             whole[: len(part)] = part
         return result

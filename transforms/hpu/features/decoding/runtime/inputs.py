@@ -1,7 +1,7 @@
 """The inputs of the requests that decode. Each token, drafted or not, has a row of its own."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,10 +15,29 @@ from .blocks import Blocks, resolved, seen
 
 Arrays = dict[str, Array]
 _KINDS = "block", "window_block", "chunked_block"
-_UNUSED = dict.fromkeys(
-    ["input_positions", *(f"{kind}_{it}" for kind in _KINDS for it in ("list", "groups", "usage"))]
-)
-_INDICES = {"slot_mapping", *(f"{kind}_{it}" for kind in _KINDS for it in ("list", "groups"))}
+_LISTS = "list", "groups", "usage"  # Intel's names for the fields of `Blocks`
+_UNUSED = dict.fromkeys(["input_positions", *(f"{kind}_{it}" for kind in _KINDS for it in _LISTS)])
+_INDICES = {"slot_mapping", *(f"{kind}_{it}" for kind in _KINDS for it in _LISTS[:2])}
+
+
+class Rows(NamedTuple):
+    """Each request has as many as that with the most drafts. Its padding has the position 0."""
+
+    owners: Array
+    positions: Array
+    is_real: Array
+    table: Array  # the owner's blocks
+
+    @classmethod
+    def of(cls, counts: Sequence[int], computed: Array, table: Array, size: int) -> "Rows":
+        owners = np.arange(len(counts))
+        if (width := max(counts)) == 1:
+            return cls(owners, computed.astype(np.int32), owners >= 0, table[: len(counts)])
+        ahead = np.arange(width, dtype=np.int32)
+        is_real = (ahead < np.array(counts)[:, None]).ravel()
+        positions = (computed[:, None].astype(np.int32) + ahead).ravel() * is_real
+        owners = owners.repeat(width)
+        return cls(owners, positions, is_real, table[owners, : positions.max() // size + 1])
 
 
 class DecodeInputs(HasTokensInFlight):
@@ -29,48 +48,30 @@ class DecodeInputs(HasTokensInFlight):
     ) -> dict[str, Any]:
         """Without a step, the caller brings the tokens or needs none."""
         size, count, width = self.attn_block_size, len(counts), max(counts)
-        table, positions = tables.numpy()[:count], computed.astype(np.int32)
-        rows = np.arange(count, dtype=np.int32)
-        if width > 1:  # a request with fewer drafts than another is padded, at the position 0
-            ahead = np.arange(width, dtype=np.int32)
-            is_real = (ahead < np.array(counts)[:, None]).ravel()
-            positions = (positions[:, None] + ahead).ravel() * is_real
-            table, rows = (
-                table[:, : positions.max() // size + 1].repeat(width, 0),
-                rows.repeat(width),
-            )
-        columns, offsets = np.divmod(positions, size)
-        total = self._padded_rows(count, width, int(columns.sum()) + len(rows))
-
-        own = self._resolved(table[np.arange(len(rows)), columns])
-        if width > 1:
-            own[~is_real] = self._PAD_BLOCK_ID
-        slots = self._PAD_BLOCK_ID * size + np.arange(total, dtype=np.int32) % size
-        slots[: len(rows)] = own * size + offsets
-        arrays = {"slot_mapping": slots[:, None], **self._blocks(table, positions, total)}
-        if self.num_mamba_like_layers:
-            arrays |= self._states_of(counts, total // width)
-
+        rows = Rows.of(counts, computed, tables.numpy(), size)
+        total = self._padded_rows(count, width, int((rows.positions // size + 1).sum()))
         ids = self.input_batch.req_ids[:count] if step else []
         drafts = step.scheduled_spec_decode_tokens if step else {}
         has_drafts = bool(drafts) and any(map(drafts.get, ids))
-        arrays["logits_indices"] = _scored(counts, total, has_drafts)
-        arrays["position_ids"] = self._positions(positions, count, total)
-        tokens = self._tokens_in_flight(ids, total)
-        if tokens is None:
-            known = self.input_batch.token_ids_cpu[rows, positions] if step else rows[:0]
-            arrays |= {"token_ids": _padded(known, total), **self._places_in_flight(ids, total)}
 
+        arrays = {
+            "position_ids": self._positions(rows.positions, count, total),
+            "logits_indices": _scored(counts, total, has_drafts),
+            "slot_mapping": self._slots(rows, total),
+            **self._blocks(rows.table, rows.positions, total),
+            **(self._states_of(counts, total // width) if self.num_mamba_like_layers else {}),
+        }
+        if (tokens := self._tokens_in_flight(ids, total)) is None:
+            known = self.input_batch.token_ids_cpu[rows.owners, rows.positions] if step else []
+            arrays |= {"token_ids": _padded(known, total), **self._places_in_flight(ids, total)}
         sent = _send(arrays, self.device)
         if tokens is None:
             tokens = self._with_tokens_in_flight(sent.pop("token_ids"), sent.pop("places", None))
+
         inputs = {name: sent.pop(name) for name in ("position_ids", "logits_indices")}
         metadata = HPUAttentionMetadataV1.make_decode_metadata(block_size=size, **_UNUSED | sent)
-        return inputs | {
-            "token_ids": tokens.view(-1, 1),
-            "attn_metadata": metadata,
-            "has_drafts": has_drafts,
-        }
+        tokens = tokens.view(-1, 1)
+        return {**inputs, "token_ids": tokens, "attn_metadata": metadata, "has_drafts": has_drafts}
 
     def _padded_rows(self, count: int, width: int, blocks: int) -> int:
         """A size that was warmed up, however many drafts there are."""
@@ -80,6 +81,14 @@ class DecodeInputs(HasTokensInFlight):
             return (rows + self.get_dp_padding(rows)) * width
         rows = find(count * width, blocks)[0]
         return rows + self.get_dp_padding(rows)
+
+    def _slots(self, rows: Rows, total: int) -> Array:
+        """Where each row's key and value go. Those of padding go to a block that nobody has."""
+        size, real = self.attn_block_size, rows.is_real.nonzero()[0]
+        columns, offsets = np.divmod(rows.positions[real], size)
+        slots = self._PAD_BLOCK_ID * size + np.arange(total, dtype=np.int32) % size
+        slots[real] = self._resolved(rows.table[real, columns]) * size + offsets
+        return slots[:, None]
 
     def _blocks(self, table: Array, positions: Array, total: int) -> Arrays:
         size = self.attn_block_size
@@ -95,7 +104,7 @@ class DecodeInputs(HasTokensInFlight):
         return {
             f"{kind}_{name}": array
             for kind, blocks in kinds.items()
-            for name, array in zip(("list", "groups", "usage"), self._bucketed(blocks, total))  # noqa: B905
+            for name, array in zip(_LISTS, self._bucketed(blocks, total), strict=True)
         }
 
     def _bucketed(self, blocks: Blocks, rows: int) -> Blocks:
@@ -103,9 +112,8 @@ class DecodeInputs(HasTokensInFlight):
         needed = int(blocks.ids.max()) + 1 if self.use_contiguous_pa else len(blocks.ids)
         length = self.bucketing_manager.find_decode_bucket(rows, needed)[2]
         length = max(length + self.get_dp_padding(length), needed)
-        return (blocks.by_id if self.use_contiguous_pa else blocks.padded)(
-            length, self._PAD_BLOCK_ID
-        )
+        lay_out = blocks.by_id if self.use_contiguous_pa else blocks.padded
+        return lay_out(length, self._PAD_BLOCK_ID)
 
     def _resolved(self, blocks: Array) -> Array:
         """There is no defragmenter before the warm-up."""
@@ -114,7 +122,7 @@ class DecodeInputs(HasTokensInFlight):
     def _states_of(self, counts: Sequence[int], rows: int) -> Arrays:
         count = len(counts)
         blocks = self.prepare_mamba_state_idxs([*range(count)], [0] * count, rows).numpy()
-        lengths = _padded(np.array(counts), rows)
+        lengths = _padded(counts, rows)
         return {
             "load_indices_tensor": blocks,
             "store_indices_tensor": blocks,
@@ -136,7 +144,7 @@ def _scored(counts: Sequence[int], total: int, has_drafts: bool) -> Array:
     return _padded(np.arange(len(counts)) * width + counts - 1, total)
 
 
-def _padded(values: Array, length: int) -> Array:
+def _padded(values: Array | Sequence[int], length: int) -> Array:
     result = np.zeros(length, np.int32)
     result[: len(values)] = values
     return result

@@ -109,9 +109,10 @@ class RevocableStates(Runner):
 
 def spare_blocks() -> int:
     """How many more than its tokens need a request may have in a group."""
-    from vllm.config import get_current_vllm_config
+    from vllm.config import get_current_vllm_config_or_none
 
-    drafts = get_current_vllm_config().speculative_config
+    config = get_current_vllm_config_or_none()
+    drafts = config and config.speculative_config
     return int(drafts.num_speculative_tokens) if drafts else 0
 
 

@@ -166,3 +166,18 @@ def test_what_is_deleted_may_have_no_user_left(other, is_drift):
     files = {"vllm/a.py": "class A:\n    def old(self): ...\n    def new(self): ...\n"}
     drift, _ = together(files | {"vllm/b.py": other}, transform)
     assert ("vllm/b.py:1 no `$_.old`" in drift) is is_drift
+
+
+def test_a_module_that_another_transform_removes_is_no_user():
+    def rewrite(context):
+        file = context.file("vllm/a.py")
+        file.remove(file.function("A.old"))
+        context.expects_no("$_.old")
+
+    deleting = Transform(id="test", summary="", files=("vllm/a.py",), rewrite=rewrite)
+    removing = Transform(
+        id="other", summary="", files=("vllm/b.py",), rewrite=lambda it: it.remove("vllm/b.py")
+    )
+    files = {"vllm/a.py": "class A:\n    def old(self): ...\n    def new(self): ...\n"}
+    drift, _ = together(files | {"vllm/b.py": "thing.old()\n"}, deleting, removing)
+    assert "$_.old" not in drift

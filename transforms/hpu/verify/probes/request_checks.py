@@ -22,7 +22,7 @@ def refusal(engine: Any, **settings: Any) -> str:
 
     try:
         prompt = {"type": "token", "prompt_token_ids": [1]}
-        engine.process_inputs("a", prompt, SamplingParams(**settings), ("generate",))
+        engine.process_inputs("a", prompt, SamplingParams(temperature=0, **settings), ("generate",))
     except ValueError as error:
         return str(error)
     return ""
@@ -30,7 +30,7 @@ def refusal(engine: Any, **settings: Any) -> str:
 
 def probe() -> None:
     small, large = processor(100), processor(200)
-    expect("top_k" in refusal(large, top_k=2**64), "a top_k of 65 bits is taken")
+    expect("seed" in refusal(large, seed=2**64), "a seed of 65 bits is taken")
     stops: dict[str, Any] = {"stop_token_ids": [150], "min_tokens": 1}
     expect(not refusal(large, **stops), "a stop token within the vocabulary is refused")
     expect("stop_token_ids" in refusal(small, **stops), "one outside the vocabulary is taken")

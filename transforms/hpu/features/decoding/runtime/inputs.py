@@ -62,7 +62,7 @@ class DecodeInputs(HasTokensInFlight):
             **(self._states_of(counts, total // width) if self.num_mamba_like_layers else {}),
         }
         if (tokens := self._tokens_in_flight(ids, total)) is None:
-            known = self.input_batch.token_ids_cpu[rows.owners, rows.positions] if step else []
+            known = self.input_batch.token_ids_cpu[rows.owners, rows.positions] if step else [0]
             arrays |= {"token_ids": _padded(known, total), **self._places_in_flight(ids, total)}
         sent = _send(arrays, self.device)
         if tokens is None:

@@ -6,9 +6,10 @@ from collections import Counter
 import pytest
 
 from forge_transforms.hpu.verify.serving.engines import VARIABLES
+from tests.support.environments import environment, stock_plugin
 from tests.support.forks import fork
-from tests.support.releases import LATER, ROOT
-from tests.support.traffic import VERSION, pair
+from tests.support.releases import LATER, ROOT, forged
+from tests.support.traffic import VERSION, pair, send
 
 pytestmark = pytest.mark.parametrize("version", [VERSION, LATER[-1]])
 NGRAMS = {"method": "ngram", "num_speculative_tokens": 2, "prompt_lookup_min": 1}
@@ -38,3 +39,11 @@ def test_a_steady_step_makes_two_uploads_at_most_and_one_download(version, engin
 def test_no_request_compiles_a_graph_after_the_warm_up(version, settings):
     warm_up, later = result(version, "benchmarks.graph_count", json.dumps(settings))
     assert (bool(warm_up), later) == (True, 0)
+
+
+@pytest.mark.every_release
+def test_without_it_the_other_transforms_mend_intels_inputs(version):
+    vllm = forged(version, "--plugin", stock_plugin(), "--skip", "plugin-decode-step")
+    env = environment(vllm, next(vllm.parent.glob("vllm_gaudi-*.whl")))
+    status, report = send(env, "async", "ngram", "eagle", "--count", "40")
+    assert status == 0, report

@@ -25,7 +25,7 @@ RENAMED = {
     "PerTensorTorchFp8LinearKernel as PerTensorTorchFP8ScaledMMLinearKernel",
 }
 CALLED_FROM_OUTSIDE = {"__repr__", "register_utils", "start_profile", "stop_profile"}
-CALLED_IF_A_TRANSFORM_IS_SKIPPED = {"_get_model_type"}
+CALLED_IF_A_TRANSFORM_IS_SKIPPED = {"_get_model_type", "resolve_all"}
 UNUSED = (messages.UnusedImport, messages.UnusedVariable)
 
 

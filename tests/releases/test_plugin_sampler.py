@@ -100,7 +100,7 @@ def test_a_plain_batch_runs_no_more_operators_than_before():
     stock = generated(forged=False, asynchronous=False, compiled=False)
     forged = generated(forged=True, asynchronous=False, compiled=False)
     assert "argmax" in dict(stock["plain operators"])
-    assert dict(forged["plain operators"]).keys() == {"argmax", "int", "unsqueeze"}
+    assert dict(forged["plain operators"]).keys() == {"argmax", "int"}
     assert len(forged["plain operators"]) < len(stock["plain operators"])
     assert forged["plain"] == stock["plain"]
 

@@ -23,6 +23,7 @@ KNOWN = [
     ({"allowed_token_ids": [END], "min_tokens": 3}, ("allowed_token_ids", "min_tokens")),
     ({"allowed_token_ids": [A], "bad_words": ["aa"]}, ("allowed_token_ids", "bad_words")),
     ({"repetition_penalty": 1e-50}, ()),
+    ({"allowed_token_ids": [1000]}, ("allowed_token_ids",)),
     ({"top_k": 2**64}, ("top_k",)),
     ({"priority": 2**64}, ("priority",)),
     ({"stop": ["\ud800"]}, ("stop",)),

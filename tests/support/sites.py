@@ -195,6 +195,8 @@ SITES = {
 _RUNNER = "vllm_gaudi/v1/worker/hpu_model_runner.py"
 _WORKER, _SHIPPED = "vllm_gaudi/v1/worker/hpu_worker.py", "vllm/_forge/plugin"
 _SKIP_GUARDS = "torch.compiler.set_stance(skip_guard_eval_unsafe=True)"
+_DECODES = f"{_SHIPPED}/decoding/inputs.py"
+_BLOCKING_UPLOAD = "torch.from_numpy(whole).to(device)"
 PLUGIN_SITES = [
     Site("plugin_oink:probe_opting_in", "vllm_gaudi/ops/hpu_layernorm.py", "class HPURMSNorm"),
     Site("plugin_oink:probe_opting_in", _WORKER, "class HPUWorker...def __init__"),
@@ -225,24 +227,16 @@ PLUGIN_SITES = [
         " == 0",
     ),
     Site("plugin_inputs:probe", _RUNNER, "new_req_data.output_token_ids", "[]"),
-    Site(
-        "plugin_inputs:probe",
-        f"{_SHIPPED}/batching/inputs.py",
-        "if not on_device",
-        "if False and on_device",
-    ),
+    *_sites("plugin_drafts:probe", _RUNNER, (" and not spec_decode_tokens", "")),
+    *_sites("plugin_drafts:probe", f"{_SHIPPED}/drafts/rows.py", ("] = drafts", "]")),
+    Site("plugin_inputs:probe", _DECODES, "[rows.owners, rows.positions]", "[rows.owners, 0]"),
     *_sites(
         "plugin_drafts:probe",
-        _RUNNER,
-        (" and not spec_decode_tokens", ""),
-        ("self._divert_padding(", "print("),
+        _DECODES,
+        ("rows.is_real.nonzero()[0]", "np.arange(len(rows.owners))"),
+        ("seen(table, None, positions, size)", "seen(table, None, positions % size, size)"),
     ),
-    *_sites(
-        "plugin_drafts:probe",
-        f"{_SHIPPED}/drafts/rows.py",
-        ("] = drafts", "]"),
-        ("computed[at] + ahead if ahead < count else 0", "computed[at]"),
-    ),
+    Site("plugin_decode_step:probe", _DECODES, "upload(whole, device)", _BLOCKING_UPLOAD),
 ]
 # These act while the plugin loads, so they can't share its import.
 EARLY_PLUGIN_SITES = _sites(

@@ -24,6 +24,7 @@ TABLE = torch.tensor([[5, 6, 7], [1, 2, 3]], dtype=torch.int32)
 OUTLINE = {
     RUNNER.path: """
         import torch
+        import torch.nn.functional as F
 
 
         class AsyncHPUModelRunnerOutput: ...

@@ -30,10 +30,7 @@ LATE = LateInteractionParams(mode="cache_query", query_key="query")
 REQUESTS = {
     "ordinary": (TOKENS, SamplingParams(seed=1, min_tokens=2, stop_token_ids=[7], stop="a")),
     "prompt_embeds": (EMBEDS, SamplingParams()),
-    "prompt has a token id": (TOKENS | {"prompt_token_ids": [-9]}, SamplingParams()),
-    "allowed_token_ids": (TOKENS, SamplingParams(allowed_token_ids=[VOCABULARY])),
     "routed_experts_prompt_start": (TOKENS, SamplingParams(routed_experts_prompt_start=1)),
-    "min_tokens": (TOKENS, SamplingParams(min_tokens=255, max_tokens=255)),
     "images": (IMAGE, PoolingParams()),
     "Late interaction": (TOKENS, PoolingParams(late_interaction_params=LATE)),
 }

@@ -74,6 +74,7 @@ INPUTS: list[Step] = [
         },
     ),
     Delete(RUNNER.module, {"gather_list": "b9baab3066d1"}),
+    Patch(RUNNER.module, "- import torch.nn.functional as F"),
     Patch(
         RUNNER / "__init__",
         """

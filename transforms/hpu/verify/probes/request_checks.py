@@ -17,13 +17,13 @@ def processor(vocab_size: int) -> Any:
         return InputProcessor(EngineArgs(folder, skip_tokenizer_init=True).create_engine_config())
 
 
-def refusal(engine: Any, **settings: Any) -> str:
+def refusal(engine: Any, token: int = 1, **settings: Any) -> str:
     from vllm import SamplingParams
 
     try:
-        prompt = {"type": "token", "prompt_token_ids": [1]}
+        prompt = {"type": "token", "prompt_token_ids": [token, token]}
         engine.process_inputs("a", prompt, SamplingParams(temperature=0, **settings), ("generate",))
-    except ValueError as error:
+    except Exception as error:  # in later releases, vLLM's own is no ValueError
         return str(error)
     return ""
 
@@ -34,3 +34,6 @@ def probe() -> None:
     stops: dict[str, Any] = {"stop_token_ids": [150], "min_tokens": 1}
     expect(not refusal(large, **stops), "a stop token within the vocabulary is refused")
     expect("stop_token_ids" in refusal(small, **stops), "one outside the vocabulary is taken")
+    expect("prompt" in refusal(small, token=-9), "a negative token id is taken")
+    endless = refusal(small, min_tokens=255, max_tokens=255)
+    expect("min_tokens" in endless, "a min_tokens beyond the context is taken")

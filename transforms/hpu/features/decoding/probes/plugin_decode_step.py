@@ -18,7 +18,7 @@ class _Copies(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **kwargs or {})
-        if func._opname in ("copy_", "_to_copy"):
+        if func._opname in ("copy_", "to", "_to_copy"):
             source = args[func._opname == "copy_"]
             if isinstance(source, Tensor) and source.is_cpu != result.is_cpu:
                 self.targets.append("host" if result.is_cpu else "card")

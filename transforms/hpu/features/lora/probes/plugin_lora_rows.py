@@ -31,8 +31,9 @@ def probe_draft_tokens() -> None:
         script.add("drafts", [10]).adapter = adapter(1)
         script.decode("drafts")
         [masks] = _masks(script, {"drafts": 3}, drafts={"drafts": [12, 13]})
+    padding = [0] * (script.passes[-1].slot_mapping.numel() - 3)
     for mask in masks:
-        expect(mask == [1, 1, 1, 0, 0, 0], "draft tokens get the wrong adapter")
+        expect(mask == [1, 1, 1, *padding], "draft tokens get the wrong adapter")
 
 
 def probe_idle_rank() -> None:

@@ -267,6 +267,13 @@ class Module:
             raise self.drift(found[0], f"a plain function {dotted}")
         return scope
 
+    def coroutine(self, name: str) -> ast.AsyncFunctionDef:
+        """The one `async def` of this name, in any class. Any other number is drift."""
+        found = [it for it in self.near(ast.AsyncFunctionDef, f"def {name}(") if it.name == name]
+        if len(found) != 1:
+            raise Drift(self.path, 1, f"one coroutine {name}", f"{len(found)}")
+        return found[0]
+
     def drift(self, node: Located, expected: str, found: str = "") -> Drift:
         """Describe drift at a node, for `raise` or `Context.report`."""
         return Drift(self.path, node.lineno, expected, found or self.code(node).splitlines()[0])

@@ -204,7 +204,11 @@ PLUGIN_SITES = [
         "plugin_sampler:probe_requests",
         _RUNNER,
         ("self._sample(logits_device, pd_info.decode_req_ids)", "logits_device.argmax(-1).int()"),
-        ("self._logprobs()", "None"),
+    ),
+    *_sites(
+        "plugin_sampler:probe_requests",
+        f"{_SHIPPED}/decoding/answers.py",
+        ("logprobs_of(self._calls, places)", "None"),
     ),
     *_sites("plugin_sampler:probe_grammar", _WORKER, ("_tokens(grammar_output)", "_tokens(None)")),
     *_sites(
@@ -221,7 +225,7 @@ PLUGIN_SITES = [
     Site("plugin_expert_weights:probe", "vllm_gaudi/ops/hpu_fused_moe.py", "topk_weights /="),
     Site("plugin_fp8_bias:probe", "vllm_gaudi/extension/ops.py", "output = apply_fp8_linear_hpu("),
     Site(
-        "plugin_inputs:probe",
+        "plugin_inputs:probe_computed_again",
         "vllm_gaudi/v1/worker/hpu_input_batch.py",
         " + 1 < request.num_tokens",
         " == 0",

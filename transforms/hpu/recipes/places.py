@@ -55,11 +55,3 @@ ATTENTION = Place("vllm_gaudi/attention/backends/hpu_attn.py", "HPUAttentionImpl
 OPERATORS = Place("vllm_gaudi/extension/ops.py")
 ROTARY = Place("vllm_gaudi/ops/hpu_rotary_embedding.py")
 MIXER = Place("vllm_gaudi/ops/hpu_mamba_mixer2.py", "HPUMambaMixer2")
-
-
-def coroutine(file: Editor, name: str) -> ast.AsyncFunctionDef:
-    """The one `async def` of this name."""
-    found = [it for it in file.near(ast.AsyncFunctionDef, f"def {name}(") if it.name == name]
-    if len(found) != 1:
-        raise Drift(file.path, 1, f"one coroutine {name}", str(len(found)))
-    return found[0]

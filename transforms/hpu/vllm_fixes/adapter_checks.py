@@ -4,8 +4,6 @@ import ast
 
 from forge import Context, Editor, Example, Transform
 
-from ..recipes.places import coroutine
-
 ENGINE = "vllm/v1/engine/llm_engine.py"
 ASYNC_ENGINE = "vllm/v1/engine/async_llm.py"
 MANAGER = "vllm/lora/model_manager.py"
@@ -36,7 +34,7 @@ def rewrite(context: Context) -> None:
     file, code = context.file(ENGINE), f"$adapter_checks.load({_ARGUMENTS})"
     _load_first(file, "LLMEngine", file.function("LLMEngine.add_request"), code)
     file, code = context.file(ASYNC_ENGINE), f"await $adapter_checks.load_async({_ARGUMENTS})"
-    _load_first(file, "AsyncLLM", coroutine(file, "add_request"), code)
+    _load_first(file, "AsyncLLM", file.coroutine("add_request"), code)
     _refuse_ignored_weights(context)
 
 

@@ -4,8 +4,6 @@ import ast
 
 from forge import Context, Example, Transform, syntax
 
-from ..recipes.places import coroutine
-
 STOPS = "vllm/v1/core/sched/utils.py"
 SCHEDULER = "vllm/v1/core/sched/scheduler.py"
 ENGINE = "vllm/v1/engine/async_llm.py"
@@ -46,7 +44,7 @@ def _end_what_is_stuck(context: Context) -> None:
 
 def _answer_400(context: Context) -> None:
     file = context.file(ENGINE)
-    generate = coroutine(file, "generate")
+    generate = file.coroutine("generate")
     got = file.one("$output = $queue.get_nowait() or await $queue.get()", generate)
     names = {name: ast.unparse(got[name]) for name in ("output", "queue")}
     file.insert_after(got.statement, _REFUSE, **names)

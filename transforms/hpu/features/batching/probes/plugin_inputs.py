@@ -26,6 +26,16 @@ def probe() -> None:
         expect(first_slot == 20 * BLOCK, "a request that is resumed at once keeps its old blocks")
 
 
+def probe_computed_again() -> None:
+    with scripted(asynchronous=False) as script:
+        request = script.add("preempted", range(BLOCK))
+        script.step({"preempted": BLOCK})
+        script.decode("preempted", steps=3)
+        request.computed = BLOCK  # its first block is found in the cache
+        script.step({"preempted": 4}, resumed=["preempted"])
+    expect(request.output == [*range(BLOCK, BLOCK + 5)], "it gets several tokens at once")
+
+
 def probe_token_in_flight_at_a_reset() -> None:
     from vllm import SamplingParams
     from vllm.v1.request import Request

@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from forge import Status
-from forge_transforms.hpu.features.decoding.choice import BUILDS_ON, ID
 from forge_transforms.hpu.features.decoding.plugin_decode_step import DEFRAGMENTER, TRANSFORM
 from forge_transforms.hpu.features.decoding.runtime.blocks import resolved
 from forge_transforms.hpu.features.drafts.plugin_drafts import TRANSFORM as DRAFTS
 from forge_transforms.hpu.features.windows.runtime.bounds import hidden
 from forge_transforms.hpu.recipes import BATCH, RUNNER
+from forge_transforms.hpu.rules.decodes import BUILDS_ON, ID
 from tests.support.porting import EARLIER, port
 from tests.support.toy_outline import FILES
 from tests.support.toy_plugin import runner_with

@@ -5,7 +5,6 @@ from functools import partial
 
 from forge import Context, syntax
 
-from ..features.decoding.choice import rebuilds_decodes
 from ..recipes import (
     RUNNER,
     Implement,
@@ -21,6 +20,7 @@ from ..recipes import (
     takes,
 )
 from ..recipes.signatures import with_parameter
+from ..rules.decodes import rebuilds_decodes
 from .moves import is_outgrown
 
 BACKENDS = ("vllm_gaudi/attention/backends/hpu_attn.py", "vllm_gaudi/v1/attention/backends/*")

@@ -15,7 +15,7 @@ from ...recipes import (
     has,
     recipe,
 )
-from ..decoding.choice import rebuilds_decodes
+from ...rules.decodes import rebuilds_decodes
 
 TRANSFORM = recipe(
     id="plugin-inputs",

@@ -17,7 +17,7 @@ from ...recipes import (
     When,
     recipe,
 )
-from .choice import BUILDS_ON, rebuilds_decodes
+from ...rules.decodes import BUILDS_ON, rebuilds_decodes
 
 DEFRAGMENTER = Place("vllm_gaudi/extension/defragmentation.py", "OnlineDefragmenter")
 METADATA = "vllm_gaudi.v1.attention.backends.hpu_attn.HPUAttentionMetadataV1"

@@ -1,7 +1,7 @@
 """Intel's runner gives each draft token a row of the decode batch, and lays them out wrongly."""
 
 from ...recipes import RUNNER, Expect, Extend, Needs, Patch, Unless, When, has, recipe
-from ..decoding.choice import rebuilds_decodes
+from ...rules.decodes import rebuilds_decodes
 
 SCHEDULED = "num_scheduled_tokens[:num_decodes]"
 IN_INTELS_DECODES = [

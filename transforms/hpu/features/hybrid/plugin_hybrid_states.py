@@ -17,7 +17,7 @@ from ...recipes import (
     has,
     recipe,
 )
-from ..decoding.choice import rebuilds_decodes
+from ...rules.decodes import rebuilds_decodes
 
 _CACHES = "self.use_prefix_caching"
 _FOR_CACHING = ("enable_prefix_caching", "blocks_caching_range", "seqlens_offsets_for_blocks")

@@ -1,8 +1,8 @@
 """Intel's runner serves an image only in a plain request to a model with causal attention."""
 
 from ...recipes import PLATFORM, RUNNER, Delete, Extend, Never, Patch, Place, Unless, When, recipe
+from ...rules.decodes import rebuilds_decodes
 from ...rules.tags import OLDER_TAG, is_current
-from ..decoding.choice import rebuilds_decodes
 
 DECODES = RUNNER / "_create_decode_input_data"
 ATTENTION = Place("vllm_gaudi/ops/hpu_mm_encoder_attention.py", "HpuMMEncoderAttention")

@@ -13,7 +13,7 @@ from ...recipes import (
     has,
     recipe,
 )
-from ..decoding.choice import rebuilds_decodes
+from ...rules.decodes import rebuilds_decodes
 from .plugin_sliding_window import METADATA
 
 CHOOSES = "vllm.platforms.interface.Platform._preferred_block_size_for_backends"

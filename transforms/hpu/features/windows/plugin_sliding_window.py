@@ -5,7 +5,7 @@ import ast
 from forge import Context
 
 from ...recipes import RUNNER, Extend, Needs, Patch, Unless, Wherever, recipe
-from ..decoding.choice import rebuilds_decodes
+from ...rules.decodes import rebuilds_decodes
 
 METADATA = RUNNER.module / "HPUAttentionMetadataProcessor"
 

@@ -2,7 +2,7 @@
 
 from forge import Context
 
-from ...rules.tags import is_current
+from .tags import is_current
 
 ID = "plugin-decode-step"
 # Forge's inputs have their fixes built in, and rely on what they change elsewhere.

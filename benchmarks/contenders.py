@@ -1,6 +1,6 @@
-"""Ways to sample one step of a batch: forge's, vLLM's fall-back, and vLLM's Triton kernels."""
+"""Ways to sample one step of a batch: forge's, and vLLM's with and without Triton."""
 
-from collections.abc import Callable, Collection, Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
@@ -204,51 +204,3 @@ class WithTriton(Upstream):
             return super().__call__(logits)
         finally:
             topk_topp_sampler.HAS_TRITON = False
-
-
-class TritonBias:
-    """Triton's bias kernel, then the best token. An arrival writes a row of each of its tables."""
-
-    def __init__(
-        self, requests: Sequence[Request], launch: Callable[..., None], device: torch.device
-    ) -> None:
-        params = [request.sampling_params for request in requests]
-        allowed = [it.allowed_token_ids or () for it in params]
-        biases = [it.logit_bias or {} for it in params]
-        stops = [it.all_stop_token_ids if it.min_tokens else () for it in params]
-        self.lists: list[tuple[torch.Tensor, Sequence[Collection[float]]]] = []
-
-        def table(
-            rows: Sequence[Collection[float]], width: int, dtype: torch.dtype = torch.int32
-        ) -> torch.Tensor:
-            self.lists.append((torch.zeros(len(rows), width, dtype=dtype, device=device), rows))
-            return self.lists[-1][0]
-
-        def counts(rows: Sequence[Sized]) -> torch.Tensor:
-            return table([[len(row)] for row in rows], 1).view(-1)
-
-        prompts = [len(it.prompt_token_ids) for it in requests]
-        positions = [len(it.prompt_token_ids) + len(it.output_token_ids) - 1 for it in requests]
-        shortest = [[length + it.min_tokens] for length, it in zip(prompts, params, strict=True)]
-        arguments = (
-            torch.arange(len(params), dtype=torch.int32),
-            torch.tensor(positions, dtype=torch.int32),
-            *(counts(allowed), table(allowed, 1024)),
-            *(counts(biases), table(biases, 1024)),
-            table([it.values() for it in biases], 1024, torch.float32),
-            table(shortest, 1).view(-1),
-            *(counts(stops), table(stops, 128)),
-        )
-        self.launch, self.arguments = launch, [it.to(device) for it in arguments]
-        for row in range(len(requests)):
-            self.renew(row)
-
-    def renew(self, row: int) -> None:
-        for table, rows in self.lists:
-            values = np.array([*rows[row]], np.float32 if table.is_floating_point() else np.int32)
-            table[row, : len(values)].copy_(torch.from_numpy(values), non_blocking=True)
-
-    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
-        logits = logits.float()
-        self.launch(logits, *self.arguments)
-        return logits.argmax(1)

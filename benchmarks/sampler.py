@@ -25,8 +25,8 @@ from transforms.hpu.features.sampling.runtime import draws, fast_draws
 from transforms.hpu.runtime.sampling.shapes import compiled
 
 from . import upstream
-from .contenders import Forged, Params, Request, TritonBias, Upstream, WithTriton
-from .upstream_bias import KERNEL_FILE, load_launcher
+from .contenders import Forged, Params, Request, Upstream, WithTriton
+from .upstream_bias import KERNEL_FILE, TritonBias, load_launcher
 
 VOCAB_SIZE = 151_936
 STEPS = 16  # in a row, each on logits of its own, since a sampler may overwrite them

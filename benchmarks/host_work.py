@@ -56,7 +56,6 @@ class Server:
             load_format="dummy",
             dtype="bfloat16",
             skip_tokenizer_init=True,
-            enforce_eager=True,
             disable_log_stats=True,
             max_num_seqs=MOST_ROWS,
             num_gpu_blocks_override=MOST_ROWS * LONGEST // BLOCK,

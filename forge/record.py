@@ -1,6 +1,8 @@
 """RECORD, the list of a distribution's files with their hashes."""
 
 import csv
+import hashlib
+import sys
 from pathlib import Path
 
 from installer.records import Hash, InvalidRecordEntry, parse_record_file
@@ -26,6 +28,16 @@ def changed_files(dist_info: Path) -> list[str]:
         for path, recorded in record.items()
         if recorded and not _matches(dist_info.parent / path, recorded)
     ]
+
+
+def sha256_of(path: Path, start: int = 0, size: int = sys.maxsize) -> bytes:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        file.seek(start)
+        while block := file.read(min(size, 2**20)):
+            digest.update(block)
+            size -= len(block)
+    return digest.digest()
 
 
 def _matches(path: Path, recorded: str) -> bool:

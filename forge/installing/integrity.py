@@ -1,10 +1,10 @@
 """Whether the originals in the store are still as `forge install` kept them."""
 
-import hashlib
 import os
 from pathlib import Path
 
 from ..errors import ForgeError
+from ..record import sha256_of
 from ..sources.checks import some
 from ..sources.environment import Environment
 from ..sources.folder import is_bytecode, read_file
@@ -73,13 +73,7 @@ def _against_record(
 
 
 def _digest(path: Path) -> str:
-    if path.is_symlink():
-        return f"link to {path.readlink()}"
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+    return f"link to {path.readlink()}" if path.is_symlink() else sha256_of(path).hex()
 
 
 def _named(paths: list[Path], kept: Snapshot) -> str:

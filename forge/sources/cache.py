@@ -12,6 +12,7 @@ from packaging.version import Version
 from ..errors import ForgeError
 from ..folders import cache_folder
 from ..locking import locked
+from ..record import sha256_of
 from . import pip
 
 
@@ -69,15 +70,5 @@ def _hash(path: Path) -> str:
     """Of the two halves' hashes, so that both cores share the work."""
     half = path.stat().st_size // 2 + 1
     with ThreadPoolExecutor(2) as pool:
-        digests = pool.map(lambda start: _digest(path, start, half), (0, half))
+        digests = pool.map(lambda start: sha256_of(path, start, half), (0, half))
         return hashlib.sha256(b"".join(digests)).hexdigest()
-
-
-def _digest(path: Path, start: int, size: int) -> bytes:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        file.seek(start)
-        while block := file.read(min(size, 2**20)):
-            digest.update(block)
-            size -= len(block)
-    return digest.digest()

@@ -1,6 +1,6 @@
 """Sizes from a small set: Gaudi compiles a graph for each new shape."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -47,6 +47,12 @@ def padded(values: Array, size: int) -> Array:
     """Filled up with its last entry: a scatter then writes the same value to the same place."""
     result = np.empty((size, *values.shape[1:]), values.dtype)
     result[: len(values)], result[len(values) :] = values, values[-1]
+    return result
+
+
+def zero_padded(values: Array | Sequence[int], size: int, dtype: type = np.int32) -> Array:
+    result: Array = np.zeros(size, dtype)
+    result[: len(values)] = values
     return result
 
 

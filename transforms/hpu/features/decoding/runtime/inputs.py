@@ -8,8 +8,8 @@ import torch
 from vllm_gaudi.v1.attention.backends.hpu_attn import HPUAttentionMetadataV1
 
 from ....runtime.plugin.step import Step
-from ....runtime.sampling.shapes import Array, unpacked, upload
-from ...windows.runtime.bounds import start_at
+from ....runtime.sampling.shapes import Array, unpacked, upload, zero_padded
+from ...windows.runtime.bounds import between
 from .answers import HasTokensInFlight
 from .blocks import Blocks, resolved, seen
 
@@ -29,9 +29,11 @@ class Rows(NamedTuple):
     table: Array  # the owner's blocks
 
     @classmethod
-    def of(cls, counts: Sequence[int], computed: Array, table: Array, size: int) -> "Rows":
+    def of(
+        cls, counts: Sequence[int], width: int, computed: Array, table: Array, size: int
+    ) -> "Rows":
         owners = np.arange(len(counts))
-        if (width := max(counts)) == 1:
+        if width == 1:
             return cls(owners, computed.astype(np.int32), owners >= 0, table[: len(counts)])
         ahead = np.arange(width, dtype=np.int32)
         is_real = (ahead < np.array(counts)[:, None]).ravel()
@@ -48,7 +50,7 @@ class DecodeInputs(HasTokensInFlight):
     ) -> dict[str, Any]:
         """Without a step, the caller brings the tokens or needs none."""
         size, count, width = self.attn_block_size, len(counts), max(counts)
-        rows = Rows.of(counts, computed, tables.numpy(), size)
+        rows = Rows.of(counts, width, computed, tables.numpy(), size)
         total = self._padded_rows(count, width, int((rows.positions // size + 1).sum()))
         ids = self.input_batch.req_ids[:count] if step else []
         drafts = step.scheduled_spec_decode_tokens if step else {}
@@ -56,14 +58,14 @@ class DecodeInputs(HasTokensInFlight):
 
         arrays = {
             "position_ids": self._positions(rows.positions, count, total),
-            "logits_indices": _scored(counts, total, has_drafts),
+            "logits_indices": np.arange(total) if has_drafts else _lasts(counts, width, total),
             "slot_mapping": self._slots(rows, total),
             **self._blocks(rows.table, rows.positions, total),
             **(self._states_of(counts, total // width) if self.num_mamba_like_layers else {}),
         }
         if (tokens := self._tokens_in_flight(ids, total)) is None:
             known = self.input_batch.token_ids_cpu[rows.owners, rows.positions] if step else [0]
-            arrays |= {"token_ids": _padded(known, total), **self._places_in_flight(ids, total)}
+            arrays |= {"token_ids": zero_padded(known, total), **self._places_in_flight(ids, total)}
         sent = _send(arrays, self.device)
         if tokens is None:
             tokens = self._with_tokens_in_flight(sent.pop("token_ids"), sent.pop("places", None))
@@ -96,7 +98,8 @@ class DecodeInputs(HasTokensInFlight):
         if self.interleaved_sliding_window:
             firsts, starts = np.divmod(np.maximum(positions + 1 - self.sliding_window, 0), size)
             near = kinds["window_block"] = seen(table, firsts, positions, size)
-            start_at(near.usage, np.searchsorted(near.rows, np.arange(len(starts))), starts, size)
+            oldest = np.searchsorted(near.rows, np.arange(len(starts)))
+            near.usage[oldest] = between(starts, near.usage[oldest], size)
         if self.model_has_chunked_attention:
             chunk = self.vllm_config.model_config.hf_text_config.attention_chunk_size
             firsts = positions // chunk * (chunk // size)
@@ -122,7 +125,7 @@ class DecodeInputs(HasTokensInFlight):
     def _states_of(self, counts: Sequence[int], rows: int) -> Arrays:
         count = len(counts)
         blocks = self.prepare_mamba_state_idxs([*range(count)], [0] * count, rows).numpy()
-        lengths = _padded(counts, rows)
+        lengths = zero_padded(counts, rows)
         return {
             "load_indices_tensor": blocks,
             "store_indices_tensor": blocks,
@@ -132,22 +135,16 @@ class DecodeInputs(HasTokensInFlight):
 
     def _positions(self, positions: Array, count: int, total: int) -> Array:
         if not self.uses_mrope:
-            return _padded(positions, total)[:, None]
+            return zero_padded(positions, total)[:, None]
         axes = self._axes_of_decodes(torch.from_numpy(positions).view(count, -1), count).numpy()
         return np.pad(axes, ((0, 0), (0, total - len(positions))))
 
 
-def _scored(counts: Sequence[int], total: int, has_drafts: bool) -> Array:
-    """The rows that need logits: with drafts all, and otherwise each request's last."""
-    if has_drafts or (width := max(counts)) == 1:
+def _lasts(counts: Sequence[int], width: int, total: int) -> Array:
+    """Each request's last row. Without drafts, no other needs logits."""
+    if width == 1:
         return np.arange(total)
-    return _padded(np.arange(len(counts)) * width + counts - 1, total)
-
-
-def _padded(values: Array | Sequence[int], length: int) -> Array:
-    result = np.zeros(length, np.int32)
-    result[: len(values)] = values
-    return result
+    return zero_padded(np.arange(len(counts)) * width + counts - 1, total)
 
 
 def _send(arrays: Arrays, device: torch.device) -> dict[str, torch.Tensor]:

@@ -3,14 +3,19 @@
 A bound says in one number where a block's visible slots start and end.
 """
 
+from typing import TypeVar
+
 import torch
 
 from ....runtime.sampling.shapes import Array
 
+Slots = TypeVar("Slots", Array, torch.Tensor)
 
-def start_at(bounds: Array, blocks: Array, starts: Array, size: int) -> None:
-    """So far, these blocks are visible from their first slot."""
-    bounds[blocks] += starts * (size + 1)
+
+def between(starts: Slots, ends: Slots, size: int) -> Slots:
+    """A bound of a block that is visible from its first slot is its end alone."""
+    bounds: Slots = starts * (size + 1) + ends
+    return bounds
 
 
 def hidden(slots: torch.Tensor, bounds: torch.Tensor) -> torch.Tensor:

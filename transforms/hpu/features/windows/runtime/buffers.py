@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from ....runtime.plugin.runner import Runner
+from .bounds import between
 
 
 class ExactWindows(Runner):
@@ -27,4 +28,4 @@ class ExactWindows(Runner):
         # Padding has the row -1.
         firsts = torch.tensor([*(table[0] for table in near), 0])
         starts = torch.tensor([*skipped, 0])[rows] * (blocks == firsts[rows])
-        return blocks, rows, (starts * (size + 1) + usage.long()).int()
+        return blocks, rows, between(starts, usage.long(), size).int()

@@ -121,6 +121,7 @@ class Upstream:
             if any(getattr(it, name) != getattr(unset, name) for it in params)
         ]
         self.prompts = self.mask = None
+        self.generators: dict[int, torch.Generator] = {}
         if has_penalties := not {*self.used}.isdisjoint(_PENALTIES):
             self.used = [*{*self.used, *_PENALTIES}]
             longest = max(len(it.prompt_token_ids) for it in requests)
@@ -132,11 +133,7 @@ class Upstream:
             **dict.fromkeys([*_COLUMNS.values(), "prompt_token_ids"]),
             all_greedy=not any(it.temperature for it in params),
             all_random=all(it.temperature for it in params),
-            generators={
-                row: torch.Generator(device).manual_seed(it.seed)
-                for row, it in enumerate(params)
-                if it.seed is not None
-            },
+            generators=self.generators,
             max_num_logprobs=max((it.logprobs for it in params if it.logprobs), default=None),
             no_penalties=not has_penalties,
             output_token_ids=[it.output_token_ids for it in requests],
@@ -182,6 +179,8 @@ class Upstream:
         for name, column in self.columns.items():
             column[row] = getattr(params, name)
         self.columns["top_k"][row] = params.top_k or self.vocab_size
+        if params.seed is not None:
+            self.generators[row] = torch.Generator(self.device).manual_seed(params.seed)
         if self.prompts is not None:
             self.prompts[row, : len(prompt)], self.prompts[row, len(prompt) :] = (
                 prompt,

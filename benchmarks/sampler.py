@@ -33,6 +33,8 @@ STEPS = 16  # in a row, each on logits of its own, since a sampler may overwrite
 ARRIVING = ", arriving"
 CHAT = Params(temperature=0.7, top_k=20, top_p=0.95)
 
+Step = Callable[[torch.Tensor], Any]
+
 
 def cases(num_rows: int) -> dict[str, list[Request]]:
     random = np.random.default_rng(0)
@@ -59,6 +61,7 @@ def cases(num_rows: int) -> dict[str, list[Request]]:
         "temperature": alike(),
         "greedy": [Request(Params()) for _ in rows],
         "top_k=20, top_p=0.95": [Request(CHAT) for _ in rows],
+        "seed": alike(seed=0),
         "bias": [biased(row) for row in rows],
     }
     return {
@@ -67,13 +70,12 @@ def cases(num_rows: int) -> dict[str, list[Request]]:
         **{f"top_p={top_p}": alike(top_p=top_p) for top_p in (0.95, 0.5, 0.2)},
         "top_k=1000": alike(top_k=1000),
         "min_p=0.05": alike(min_p=0.05),
-        "seed": alike(seed=0),
         "logprobs=5": alike(logprobs=5),
     }
 
 
 def measure(
-    steps: dict[str, Callable[[torch.Tensor], Any]], logits: torch.Tensor, rounds: int
+    steps: dict[str, Step], logits: torch.Tensor, rounds: int
 ) -> dict[str, tuple[float, float]]:
     """The median microseconds a step, and the peak megabytes. The contenders take turns."""
     module = torch.get_device_module(logits.device)
@@ -98,12 +100,22 @@ def measure(
     return {name: (statistics.median(times[name][1:]), peaks[name]) for name in steps}
 
 
-def replacing(contender: Any) -> Callable[[torch.Tensor], Any]:
+def replacing(contender: Any) -> Step:
     def step(logits: torch.Tensor) -> Any:
         contender.renew(0)  # the row that has all three lists
         return contender(logits)
 
     return step
+
+
+def advancing(contender: Forged, step: Step) -> Step:
+    """A seed's noise depends on the position, so none that was made ahead may serve twice."""
+
+    def advanced(logits: torch.Tensor) -> Any:
+        contender.batch.num_computed_tokens_cpu += 1
+        return step(logits)
+
+    return advanced
 
 
 def compare(case: str, requests: list[Request], logits: torch.Tensor, given: Any) -> None:
@@ -124,8 +136,11 @@ def compare(case: str, requests: list[Request], logits: torch.Tensor, given: Any
     tokens = {tuple(it(logits.clone()).flatten().tolist()) for it in steps.values()}
     if is_greedy and len(tokens) > 1:
         sys.exit(f"{case}: the contenders give different tokens")
+    forged = {name: it for name, it in steps.items() if isinstance(it, Forged)}
     if case.endswith(ARRIVING):
         steps = {name: replacing(contender) for name, contender in steps.items()}
+    if requests[0].sampling_params.seed is not None:
+        steps |= {name: advancing(it, steps[name]) for name, it in forged.items()}
     results = measure(steps, logits, given.rounds)
     ours = results["forge"][0]
     cells = [f"{us:6.0f} {us / ours:5.2f}x {megabytes:4.0f}" for us, megabytes in results.values()]

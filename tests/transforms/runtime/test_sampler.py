@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from benchmarks.contenders import Forged, Params
-from forge_transforms.hpu.features.sampling.runtime import custom
+from forge_transforms.hpu.features.sampling.runtime import custom, groups, noise, seeds
 from forge_transforms.hpu.features.sampling.runtime.output_rules import Markers
 from forge_transforms.hpu.features.sampling.runtime.sampler import Rows
 from forge_transforms.hpu.features.sampling.runtime.steps import logprobs_of
@@ -90,6 +90,23 @@ def test_drafts_change_no_token_and_each_token_has_its_logprob(seed):
     assert accepted
     for it, tokens in zip(requests, wanted, strict=True):
         assert it.output_token_ids == tokens[: len(it.output_token_ids)]
+
+
+@pytest.mark.parametrize("others", [[], [None, "greedy"], ["greedy"] * 5])
+def test_noise_that_is_made_ahead_saves_uploads_and_changes_no_token(others, monkeypatch):
+    def run():
+        batch, uploads = Batch(sampler()), []
+        batch.add("greedy", request([1]))
+        for seed, id in enumerate("abc"):
+            batch.add(id, request([1] * (seed + 1), temperature=1.0, seed=seed))
+        monkeypatch.setattr(seeds, "walks", lambda *it: uploads.append(it) or noise.walks(*it))
+        for _ in range(40):
+            batch.step([*"abc", *others], torch.zeros(4 + len(others), VOCAB_SIZE))
+        return [batch.requests[id].output_token_ids for id in "abc"], len(uploads)
+
+    tokens, uploads = run()
+    monkeypatch.setattr(groups, "FEW_ROWS", 0)
+    assert (uploads, run()) == (4, (tokens, 40))
 
 
 def test_seeds_and_positions_give_different_tokens():

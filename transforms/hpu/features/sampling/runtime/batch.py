@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ....runtime.sampling.shapes import Array
+from ....runtime.sampling.shapes import Array, zero_padded
 from .draws import Knobs
 from .groups import Group, knobs_of
 from .lists import Lists
@@ -28,7 +28,7 @@ class Batch:
         self.has_greedy, self._draws = plan.has_greedy, plan.draws
         is_alone = plan.has_greedy + len(plan.draws) == 1
         self.groups = [Group(options, kind, self.settings, is_alone) for kind in plan.draws]
-        self.seeded = [group for group in self.groups if group.seeds is not None]
+        self.seeded = {group: group.seeds for group in self.groups if group.seeds}
         self.lists = Lists(requests.listed, self.settings) if plan.has_lists else None
         self.penalties = Penalties(requests.seen, self.settings) if plan.has_penalties else None
         self.changes_logits = bool(self.lists or self.penalties or self.outputs)
@@ -49,9 +49,7 @@ class Batch:
 
     def generated(self, lengths: Array) -> Array:
         """How many tokens each row's request has generated, from its whole length."""
-        if missing := self.num_rows - len(lengths):
-            lengths = np.concatenate((lengths, np.zeros(missing, lengths.dtype)))
-        counts: Array = lengths - self._prompt_lengths
+        counts: Array = zero_padded(lengths, self.num_rows) - self._prompt_lengths
         return counts
 
     @cached_property

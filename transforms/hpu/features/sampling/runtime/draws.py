@@ -4,7 +4,7 @@ Tokens with equal logits are kept or dropped together. The logits may have the m
 all arithmetic is in float32.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -71,19 +71,29 @@ def in_vocab(ids: torch.Tensor, vocab_size: int, block: int) -> torch.Tensor:
     return ids.clamp_(max=vocab_size - 1) if vocab_size % block else ids
 
 
-def draw_from(weights: torch.Tensor, seeded: Seeded | None, times: int = 1) -> torch.Tensor:
-    """[rows, times] independent tokens. A block is drawn first, which saves most of the noise."""
-    (num_rows, vocab_size), device = weights.shape, weights.device
-    blocks = whole_blocks(weights, BLOCK, 0).view(num_rows, -1, BLOCK)
-    shape = num_rows, times, blocks.shape[1] + BLOCK
+def noise_of_draws(
+    seeded: Seeded | None, shape: tuple[int, ...], vocab_size: int, device: torch.device
+) -> Sequence[torch.Tensor]:
+    """For each draw: the variates of the blocks, and those of a block's tokens."""
+    sizes = -(-vocab_size // BLOCK), BLOCK
     if seeded is None:
-        noise = fresh(shape, device)
+        noise = fresh((*shape, sum(sizes)), device)
     else:
-        noise = seeded.at(torch.arange(times * shape[2], device=device)).view(shape)
-    of_blocks, within = noise.split_with_sizes([blocks.shape[1], BLOCK], 2)
-    block = (blocks.sum(2).unsqueeze(1) / of_blocks).argmax(2)
-    chosen = blocks.gather(1, block.unsqueeze(2).expand_as(within))
-    return in_vocab(chosen.div_(within).argmax(2).add_(block, alpha=BLOCK), vocab_size, BLOCK)
+        noise = seeded.at(torch.arange(shape[-1] * sum(sizes), device=device)).view(*shape, -1)
+    return noise.split_with_sizes(sizes, -1)
+
+
+def draw_from(weights: torch.Tensor, seeded: Seeded | None, times: int = 1) -> torch.Tensor:
+    """[rows, times, 1] independent tokens. A block is drawn first, which saves most noise."""
+    num_rows, vocab_size = weights.shape
+    blocks = whole_blocks(weights, BLOCK, 0).view(num_rows, -1, BLOCK)
+    if seeded and seeded.ready:
+        of_blocks, within = seeded.ready
+    else:
+        of_blocks, within = noise_of_draws(seeded, (num_rows, times), vocab_size, weights.device)
+    block = (blocks.sum(2).unsqueeze(1) / of_blocks).argmax(2, keepdim=True)
+    chosen = blocks.gather(1, block.expand_as(within)).div_(within)
+    return in_vocab(chosen.argmax(2, keepdim=True).add_(block, alpha=BLOCK), vocab_size, BLOCK)
 
 
 def from_all(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:
@@ -91,7 +101,7 @@ def from_all(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch
         # The same race between the logarithms needs no softmax.
         noise = fresh(logits.shape, logits.device).log_()
         return logits.addcmul(noise, knobs.temperature, value=-1).argmax(1)
-    return draw_from((logits / knobs.temperature).softmax(1), seeded).squeeze(1)
+    return draw_from((logits / knobs.temperature).softmax(1), seeded).flatten()
 
 
 def from_sorted(logits: torch.Tensor, knobs: Knobs, seeded: Seeded | None) -> torch.Tensor:

@@ -80,7 +80,7 @@ def nucleus(halvings: int) -> Method:
         weights = (logits / knobs.temperature).softmax(1)
         # The likeliest token is always inside. It is taken only if no candidate is.
         likeliest = weights.argmax(1, keepdim=True)
-        candidates = torch.cat((draw_from(weights, seeded, count), likeliest), 1)
+        candidates = torch.cat((draw_from(weights, seeded, count).squeeze(2), likeliest), 1)
         inside = _in_nucleus(weights, weights.gather(1, candidates), knobs.top_p)
         precedence = torch.arange(count + 1, 0, -1, dtype=weights.dtype, device=weights.device)
         return candidates.gather(1, (inside * precedence).argmax(1, keepdim=True)).squeeze(1)

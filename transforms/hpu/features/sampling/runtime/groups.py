@@ -6,13 +6,21 @@ import numpy as np
 import torch
 
 from ....runtime.sampling.shapes import Array, compiled, subset, upload
-from . import noise
-from .draws import FEW_LOGITS, Knobs, without_unlikely
+from .draws import FEW_LOGITS, Knobs, from_all, without_unlikely
+from .noise import Seeded
+from .seeds import FEW_ROWS, Seeds, SeedsAhead
 from .settings import Kind, Options
 
 
 def knobs_of(settings: Array, names: Iterable[str], device: torch.device) -> Knobs:
     return Knobs(**{name: upload(settings[name][:, None], device) for name in names})
+
+
+def _seeds_of(options: Options, kind: Kind, settings: Array) -> Seeds:
+    if options.methods[kind.method].draw is not from_all or len(settings) > FEW_ROWS:
+        return Seeds(settings["seed"])
+    is_real = settings["method"] == kind.method
+    return SeedsAhead(settings["seed"], is_real, options.vocab_size)
 
 
 class Group:
@@ -32,7 +40,7 @@ class Group:
             else:
                 self.rows, self.index = picked, upload(picked, device)
             own = settings[self.rows]
-        self.seeds = noise.scrambled(own["seed"]) if kind.is_seeded else None
+        self.seeds = _seeds_of(options, kind, own) if kind.is_seeded else None
         self.knobs = knobs_of(own, kind.knobs, device)
         self.before = None
         if self.knobs.log_min_p is not None and not method.knows_min_p:
@@ -42,12 +50,8 @@ class Group:
         if options.backend and method.gains_by_compiling and is_large:
             self.draw = compiled(method.draw, options.backend)
 
-    def walks(self, generated: Array) -> Array:
-        assert self.seeds is not None
-        return noise.walks(self.seeds, generated[self.rows])
-
     def __call__(
-        self, logits: torch.Tensor, seeded: noise.Seeded | None, others: torch.Tensor | None
+        self, logits: torch.Tensor, seeded: Seeded | None, others: torch.Tensor | None
     ) -> torch.Tensor:
         """The tokens of all rows, given those that are drawn so far."""
         own = logits if self.index is None else logits.index_select(0, self.index)

@@ -6,6 +6,7 @@ padding, preemption or a rejected draft advances no generator, and a tiny change
 seldom changes the token. Other requests use the device's generator, which costs the host nothing.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Seeded(NamedTuple):
     table: torch.Tensor
     starts: torch.Tensor  # a column
     strides: torch.Tensor
+    ready: Sequence[torch.Tensor] = ()  # the noise of a single draw, if it was made ahead
 
     def at(self, places: torch.Tensor) -> torch.Tensor:
         """[rows, n], for `places` of that shape or of [n]."""
@@ -47,11 +49,11 @@ def variates() -> Array:
 
 
 def walks(seeds: Array, positions: Array) -> Array:
-    """[2, rows, 1]: the starts, and the strides."""
+    """[2, *positions.shape, 1]: the starts, and the strides."""
     mixed = scrambled(seeds + positions.astype(np.uint64) * _GOLDEN)
     result: Array = mixed.view(np.uint32).reshape(-1, 2).T % _RANGES
     result[1] += 1
-    return result[:, :, None]
+    return result.reshape(2, *positions.shape, 1)
 
 
 def scrambled(values: Array) -> Array:

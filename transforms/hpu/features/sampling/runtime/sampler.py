@@ -13,7 +13,7 @@ import torch
 
 from ....runtime.plugin.requests import SamplingParams
 from ....runtime.sampling.bias_kernel import MASKED
-from ....runtime.sampling.shapes import Array, upload, upload_together
+from ....runtime.sampling.shapes import Array, upload, upload_together, zero_padded
 from . import draws, noise, output_rules
 from .batch import Batch
 from .drawn import Drawn
@@ -70,7 +70,7 @@ class Sampler:
             _change(logits, batch, generated, sent)
         tokens = logits.argmax(1) if batch.has_greedy else None
         for group in batch.groups:
-            seeded = noise.Seeded(self._noise, *sent[group].unbind()) if group in sent else None
+            seeded = group.seeds.noise(self._noise, sent.get(group)) if group.seeds else None
             tokens = group(logits, seeded, tokens)
         assert tokens is not None
         if batch.penalties:
@@ -99,14 +99,17 @@ class Sampler:
 
     def _send(self, batch: Batch, generated: Array, drafts: Sequence[int]) -> Sent:
         """All that changes from step to step."""
-        arrays: dict[object, Array] = {group: group.walks(generated) for group in batch.seeded}
+        arrays: dict[object, Array] = {}
+        for group, seeds in batch.seeded.items():
+            if (walks := seeds.to_send(generated[group.rows])) is not None:
+                arrays[group] = walks
         if batch.outputs:
             for name, ids in zip((BANNED, FORCED), _rules(batch, generated, drafts), strict=True):
                 arrays.update(output_rules.by_row(name, ids, batch.num_rows).items())
         if batch.penalties:
             arrays["seen"] = batch.penalties.advance(generated)
             if drafts:
-                arrays["drafts"] = np.pad(drafts, (0, batch.num_rows - len(drafts)))
+                arrays["drafts"] = zero_padded(drafts, batch.num_rows, np.int64)
         return upload_together(arrays, batch.device)
 
     def _apply_grammars(self, logits: torch.Tensor, grammars: Mapping[int, Array]) -> None:

@@ -95,5 +95,7 @@ def _run(sampler: Sampler, logits: torch.Tensor, case: Case) -> None:
     }
     lengths = [len(known[id].prompt_token_ids) + len(known[id].output_token_ids) for id in ids]
     grammars = {0: np.full(1, -1, np.int32)} if case[0].get("structured_outputs") else {}
-    sampler(logits, Rows(ids, np.array(lengths), (), grammars), known)
+    # A seed's noise is made ahead from the second step on.
+    for _ in range(1 if case[0].get("seed") is None else 2):
+        sampler(logits, Rows(ids, np.array(lengths), (), grammars), known)
     sampler.forget(ids)

@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,10 @@ def measure(
     counts_memory = hasattr(module, "max_memory_allocated")
     times: dict[str, list[float]] = {name: [] for name in steps}
     peaks = dict.fromkeys(steps, float("nan"))
+    chance = Random(0)
     for _ in range(rounds + 1):
-        for name, step in steps.items():
+        # In a fixed order, the first takes 3% longer than the same code after it.
+        for name, step in chance.sample([*steps.items()], len(steps)):
             step(logits.clone())  # or the first would find the host's caches cold
             copies = [logits.clone() for _ in range(STEPS)]
             module.synchronize()
@@ -177,7 +180,7 @@ def main() -> None:
     parser.add_argument("--device", default=_best_device())
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="bfloat16")
     parser.add_argument("--rows", type=int, nargs="+", default=[8, 64, 256])
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=45)
     parser.add_argument("--compiled", action="store_true", help="also compile every draw")
     parser.add_argument("--cases", default="", help="only those that match this pattern")
     given = parser.parse_args()

@@ -37,7 +37,7 @@ COUNTED_IN_TEST_SHIPPED_OPERATORS = {
     *("plugin/caps/scores", "plugin/experts/routing", "plugin/sinks/decodes"),
 }
 ONLY_HOST_TENSORS_COPIES_OR_VIEWS = {
-    *("plugin/batching/merged_prefill", "plugin/sampling/steps"),
+    *("plugin/batching/merged_prefill", "plugin/sampling/seeds", "plugin/sampling/steps"),
     *("plugin/lora/rows", "plugin/pooling/runner", "sampling/shapes", "expert_bias"),
     *("plugin/hybrid/qwen_text", "plugin/hybrid/states", "plugin/quantization/mxfp4"),
     *("plugin/images/positions", "plugin/quantization/cache", "plugin/quantization/repacking"),

@@ -1,6 +1,7 @@
 """The tables of verdicts and the baseline, against the real releases."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -27,16 +28,23 @@ def test_the_baseline_is_what_the_command_prints():
     assert port(DEFAULT, "--baseline") == vars(TARGET.companion.baselines[DEFAULT])
 
 
-@pytest.mark.parametrize("version", LATER)
-def test_each_verdict_is_on_a_change_that_its_release_has(version):
-    pairing = whole_plan(version, lambda tree: {}).pairing
+@cache
+def changes_in(version, *skip):
+    pairing = whole_plan(version, lambda tree: {}, skip).pairing
     found = changes.changed(
         changes.duties(pairing.pair), pairing.companion.baselines[DEFAULT].forms
     )
-    real = {(duty.key, duty.form or "gone") for duty in found}
+    return {(duty.key, duty.form or "gone") for duty in found}
+
+
+@pytest.mark.parametrize("version", LATER)
+def test_each_verdict_is_on_a_change_that_its_release_has(version):
+    """Some are on code that `plugin-decode-step` deletes, for a build that skips it."""
     for row in ROWS:
         for form in (form for form, since in row.get("forms", {}).items() if since == version):
-            assert any((name, form) in real for name in row["on"]), (row, form)
+            judged = {(name, form) for name in row["on"]}
+            plans = (changes_in(version, *skip) for skip in ((), ["plugin-decode-step"]))
+            assert any(judged & it for it in plans), (row, form)
 
 
 def test_without_its_ports_the_newest_release_shows_its_breaks():

@@ -92,10 +92,10 @@ def _make_plan(main, plugin, chosen):
         gc.enable()
 
 
-def whole_plan(version, change):
-    """Of the pair with every transform. `change` gives a tree's new sources."""
+def whole_plan(version, change, skip=()):
+    """Of the pair with every other transform. `change` gives a tree's new sources."""
     main, plugin = (_with_sources(tree, change(tree)) for tree in (_release(version), _plugin()))
-    return _make_plan(main, plugin, [it.id for it in TARGET.transforms])
+    return _make_plan(main, plugin, [it.id for it in TARGET.transforms if it.id not in skip])
 
 
 def plan_of_all(cases):

@@ -11,7 +11,7 @@ from tests.support.releases import LATER
 from tests.support.traffic import VERSION, pair
 from tests.support.verifying import simulate_script
 
-pytestmark = pytest.mark.parametrize("version", [VERSION, LATER[-1]])
+on_both = pytest.mark.parametrize("version", [VERSION, LATER[-1]])
 GRAMMAR = {"structured_outputs": {"choice": CHOICES}}
 NGRAMS = '--speculative-config={"method":"ngram","num_speculative_tokens":3,"prompt_lookup_min":1}'
 # With the names that the refusal must have, or none where there must be an answer.
@@ -43,21 +43,33 @@ def fault(settings, names, status, answer):
     return None if is_named else f"its settings are not named: {answer}"
 
 
+def served(kind, version, cases, folder, *flags):
+    """The requests with a fault, and whether the engine has lived."""
+    requests = [{"max_tokens": LENGTH, "stream": at % 2, **it} for at, (it, _) in enumerate(cases)]
+    (file := folder / "requests.json").write_text(json.dumps(requests))
+    env = pair(kind, version)
+    result = simulate_script(env, "extreme_settings.py", folder / "model", file, *flags)
+    answers = zip(cases, result["answers"], strict=True)
+    rules = {} if version == VERSION else {extremes.STOPS_ONLY_AT_THE_END: True}
+    faults = ((asked, fault(asked | rules, names, *it)) for (asked, names), it in answers)
+    return [it for it in faults if it[1]], result["healthy"]
+
+
+@on_both
 @pytest.mark.parametrize("flags", [[], pytest.param([NGRAMS], marks=pytest.mark.every_release)])
 def test_each_request_keeps_its_rules_or_is_refused_by_name(version, flags, tmp_path):
     seed = int(os.environ.get("FORGE_TEST_TRAFFIC_SEED", "0"))
     cases = [*KNOWN, *KNOWN, *((it, None) for it in extremes.drawn(seed, 200))]
-    requests = [{"max_tokens": LENGTH, "stream": at % 2, **it} for at, (it, _) in enumerate(cases)]
-    (file := tmp_path / "requests.json").write_text(json.dumps(requests))
-    env = pair("forged", version)
-    result = simulate_script(env, "extreme_settings.py", tmp_path / "model", file, *flags)
-    answers = zip(cases, result["answers"], strict=True)
-    rules = {} if version == VERSION else {extremes.STOPS_ONLY_AT_THE_END: True}
-    faults = ((asked, fault(asked | rules, names, *it)) for (asked, names), it in answers)
-    assert [it for it in faults if it[1]] == []
-    assert result["healthy"]
+    assert served("forged", version, cases, tmp_path, *flags) == ([], True)
 
 
+@pytest.mark.every_release
+def test_the_stock_pair_has_such_faults(tmp_path):
+    faults, _ = served("stock", VERSION, KNOWN[:6], tmp_path)
+    assert faults
+
+
+@on_both
 def test_an_adapter_that_does_not_load_costs_only_its_request(version, tmp_path):
     errors = simulate_script(pair("forged", version), "tiny_adapters.py", tmp_path)
     for name in "missing", "truncated", "too wide":

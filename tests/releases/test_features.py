@@ -171,6 +171,9 @@ def test_lora_beside_experts(version, family):
         ("reloaded", {"enforce_eager": False}),
         ("eagle3", {"tensor_parallel_size": 2}),
         ("eagle3", {"enforce_eager": False}),
+        ("eagle3", {"dtype": "float16"}),
+        ("lora", {"dtype": "float32"}),
+        ("lora", {"lora_dtype": "float16"}),
     ],
     ids=lambda it: it if isinstance(it, str) else next(iter(it)),
 )

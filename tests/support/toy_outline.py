@@ -82,6 +82,8 @@ FILES = toy_layers.FILES | {
                     config.cache_config.enable_prefix_caching = False
                 if config.enable_prefix_caching and config.mamba_cache_mode == "all":
                     config.mamba_cache_mode = "align"
+                if config.is_narrow:
+                    config.model_config.dtype = torch.bfloat16
 
             def get_punica_wrapper(cls): ...
     """,

@@ -25,6 +25,7 @@ class ModelConfig(Protocol):
     """`vllm.config.model.ModelConfig`"""
 
     architectures: list[str]
+    dtype: torch.dtype
     hf_text_config: "PretrainedConfig"
     is_attention_free: bool
     is_encoder_decoder: bool

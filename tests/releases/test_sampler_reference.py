@@ -147,7 +147,7 @@ def is_drawn(params, logits, tokens):
                 return torch.where((places == block) | (places == num_blocks + within), 1e-30, 1)
             return torch.where(places == token, 1e-30, 1)
 
-        return SimpleNamespace(at=at)
+        return SimpleNamespace(at=at, ready=())
 
     return [method.draw(logits, knobs, lucky(token)).item() == token for token in tokens]
 

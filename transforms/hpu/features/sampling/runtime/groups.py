@@ -17,7 +17,8 @@ def knobs_of(settings: Array, names: Iterable[str], device: torch.device) -> Kno
 
 
 def _seeds_of(options: Options, kind: Kind, settings: Array) -> Seeds:
-    if options.methods[kind.method].draw is not from_all or len(settings) > FEW_ROWS:
+    are_few = len(settings) <= FEW_ROWS and len(settings) * options.vocab_size <= FEW_LOGITS
+    if options.methods[kind.method].draw is not from_all or not are_few:
         return Seeds(settings["seed"])
     is_real = settings["method"] == kind.method
     return SeedsAhead(settings["seed"], is_real, options.vocab_size)
